@@ -10,7 +10,7 @@ import { tmpdir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import { json } from "node:stream/consumers"
 import { isDeepStrictEqual, promisify } from "node:util"
-import { sampleFiles, sampleTask } from "../src/demo/sample.ts"
+import { sampleFiles, sampleTask } from "../src/app/demo/sample.ts"
 import { copiesLeft, fingerprint, simulatedScripts } from "../test/learning/support.ts"
 
 const base = mkdtempSync(join(tmpdir(), "loop-bench-"))

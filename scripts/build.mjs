@@ -36,7 +36,7 @@ const splitVendors = {
 
 await build({
   ...common,
-  entryPoints: ["src/cli/main.ts"],
+  entryPoints: ["src/app/cli/main.ts"],
   outfile: "dist/cli.cjs",
   plugins: [splitVendors],
   // Code from V8's cache cannot use import().
@@ -56,10 +56,10 @@ const library = {
   },
 }
 // The Promise API carries its own Effect, so it installs small. The services have to run on the caller's copy.
-await build({ ...library, entryPoints: { index: "src/index.ts" } })
+await build({ ...library, entryPoints: { index: "src/sdk/index.ts" } })
 await build({
   ...library,
-  entryPoints: { effect: "src/effect.ts", testing: "src/testing/index.ts" },
+  entryPoints: { effect: "src/sdk/effect.ts", testing: "src/sdk/testing/index.ts" },
   splitting: true,
   chunkNames: "effect-[hash]",
   external: ["effect"],
@@ -82,7 +82,7 @@ await Promise.all([
   ),
   build({
     ...common,
-    entryPoints: ["src/cli/launcher.ts"],
+    entryPoints: ["src/app/cli/launcher.ts"],
     outfile: "dist/loop.cjs",
     define: {
       ...common.define,

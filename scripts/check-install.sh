@@ -11,12 +11,12 @@ install_into() {
   echo '{ "type": "module" }' > package.json
   npm install --silent "$2"
   echo "$1: $(du -sm node_modules | cut -f1) MiB installed"
-  (cd "$repository" && LOOP_TEST_BIN="$work/$1/node_modules/.bin/loop" npx vitest run test/cli/refine.test.ts)
+  (cd "$repository" && LOOP_TEST_BIN="$work/$1/node_modules/.bin/loop" npx vitest run test/app/cli/refine.test.ts)
 }
 
 # Strict, and with the package's own declarations checked too.
 compile_and_run() {
-  cp "$repository/test/library/consumer/$1.ts" .
+  cp "$repository/test/sdk/consumer/$1.ts" .
   npx tsc --strict --module nodenext --target es2023 --types node "$1.ts"
   env -i PATH="$PATH" HOME="$work/home" LOOP_HOME="$work/state" node "$1.js"
 }

@@ -4,15 +4,21 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import { Agent } from "./agent/Agent.ts"
+import { Conversation } from "./agent/context/Conversation.ts"
+import { Instructions } from "./agent/context/Instructions.ts"
+import { Extensions } from "./agent/extensions/Extensions.ts"
+import { Approver } from "./agent/tools/Approver.ts"
+import { type AgentToolServices, agentTools } from "./agent/tools/agentTools.ts"
 import { ask } from "./agent/tools/ask.ts"
-import { type AgentToolServices, agentTools } from "./agent/tools/index.ts"
+import { type ToolServices, workspaceTools } from "./agent/tools/builtIn.ts"
+import { Files } from "./agent/tools/files/Files.ts"
+import type { Hooks } from "./agent/tools/Hooks.ts"
+import type { Tool } from "./agent/tools/Tool.ts"
+import { Tools } from "./agent/tools/Tools.ts"
 import { type Config, loadConfig } from "./config/load.ts"
 import type { Source } from "./config/sources.ts"
-import { Conversation } from "./context/Conversation.ts"
-import { Instructions } from "./context/Instructions.ts"
 import type { SetupError } from "./domain/errors.ts"
 import { Settings } from "./domain/Settings.ts"
-import { Extensions } from "./extensions/Extensions.ts"
 import { Activity } from "./host/Activity.ts"
 import { Person, SaidYes } from "./host/Person.ts"
 import { Scratch } from "./host/Scratch.ts"
@@ -21,16 +27,10 @@ import { Sandbox } from "./host/sandbox/Sandbox.ts"
 import { Shell } from "./host/shell/Shell.ts"
 import { Snapshots } from "./host/snapshots/Snapshots.ts"
 import { findWorkspace, Workspace } from "./host/Workspace.ts"
-import { Judge } from "./judge/Judge.ts"
 import { ModelSource } from "./model/ModelSource.ts"
 import { Models } from "./model/Models.ts"
 import { diskStorage } from "./storage/disk.ts"
-import { Approver } from "./tools/Approver.ts"
-import { type ToolServices, workspaceTools } from "./tools/builtIn.ts"
-import { Files } from "./tools/files/Files.ts"
-import type { Hooks } from "./tools/Hooks.ts"
-import type { Tool } from "./tools/Tool.ts"
-import { Tools } from "./tools/Tools.ts"
+import { Judge } from "./task/judge/Judge.ts"
 
 /** The settings in force, with where each came from. */
 export class LoadedConfig extends Context.Tag("loop/LoadedConfig")<LoadedConfig, Config>() {}
@@ -120,3 +120,30 @@ export const outsideLayer = (options: { readonly yes: boolean }) =>
     options.yes ? Approver.always(true) : Approver.layer,
     Layer.succeed(SaidYes, options.yes),
   )
+
+// Learning is imported on first use, so that `loop run` never loads it.
+
+/** Replays on this machine, or on the workers of a queue. */
+export const replayerLayer = (queue: string | undefined) =>
+  Layer.unwrapEffect(
+    Effect.promise(async () =>
+      queue === undefined
+        ? (await import("./learning/replay/Replayer.ts")).Replayer.layer(agentLayer)
+        : (await import("./learning/queue/queueReplayer.ts")).queueReplayer(queue),
+    ),
+  )
+
+export const optimizerOn = (queue?: string) =>
+  Layer.unwrapEffect(
+    Effect.promise(async () => {
+      const { Optimizer } = await import("./learning/optimizer/Optimizer.ts")
+      const { withoutFallback } = await import("./learning/replay/Replayer.ts")
+      return Layer.provide(Optimizer.layer, [
+        replayerLayer(queue),
+        Layer.provide(Layer.fresh(Models.layer), withoutFallback),
+      ])
+    }),
+  )
+
+/** The optimizer, on a project and a `ModelSource`. */
+export const optimizerLayer = optimizerOn()

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect, it } from "vitest"
-import { commands } from "../src/cli/commands/index.ts"
+import { commands } from "../src/app/cli/commands/index.ts"
 
 const root = join(import.meta.dirname, "..")
 const read = (path) => readFileSync(join(root, path), "utf8")

@@ -5,8 +5,8 @@ import * as Arr from "effect/Array"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { mean } from "../../src/optimizer/strategy/gate.ts"
-import { lifelongDefaults } from "../../src/optimizer/strategy/runCycle.ts"
+import { mean } from "../../src/learning/optimizer/strategy/gate.ts"
+import { lifelongDefaults } from "../../src/learning/optimizer/strategy/runCycle.ts"
 import { simulateUser, type World } from "./simulate.ts"
 
 const text = { type: "string" } as const

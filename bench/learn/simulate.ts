@@ -1,12 +1,12 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { bullets } from "../../src/domain/text.ts"
-import { Experiment, makeExperiment } from "../../src/optimizer/strategy/Experiment.ts"
-import { search } from "../../src/optimizer/strategy/gepa/search.ts"
-import { type Attempt, Lab, type Task } from "../../src/optimizer/strategy/Lab.ts"
-import { initialState } from "../../src/optimizer/strategy/LearningState.ts"
-import type { Lessons } from "../../src/optimizer/strategy/lessonList.ts"
-import { type CycleInput, lifelongDefaults, runCycle } from "../../src/optimizer/strategy/runCycle.ts"
+import { Experiment, makeExperiment } from "../../src/learning/optimizer/strategy/Experiment.ts"
+import { search } from "../../src/learning/optimizer/strategy/gepa/search.ts"
+import { type Attempt, Lab, type Task } from "../../src/learning/optimizer/strategy/Lab.ts"
+import { initialState } from "../../src/learning/optimizer/strategy/LearningState.ts"
+import type { Lessons } from "../../src/learning/optimizer/strategy/lessonList.ts"
+import { type CycleInput, lifelongDefaults, runCycle } from "../../src/learning/optimizer/strategy/runCycle.ts"
 
 /** What `createWorld` returns; the header of world.mjs describes it. */
 export interface World {

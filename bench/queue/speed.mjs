@@ -6,7 +6,7 @@ import { createServer } from "node:http"
 import { join } from "node:path"
 import { json } from "node:stream/consumers"
 import { setTimeout as sleep } from "node:timers/promises"
-import { spawnRedis } from "../../test/queue/redis.mjs"
+import { spawnRedis } from "../../test/learning/queue/redis.mjs"
 import { base, makeRepository, start } from "../isolation/support.mjs"
 
 const [tasks = 12, latency = 3] = process.argv.slice(2).map(Number)

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Settings } from "../domain/Settings.ts"
 import { type ModelFailure, Models } from "../model/Models.ts"
-import { Tools } from "../tools/Tools.ts"
 import type { AgentRun } from "./AgentRun.ts"
+import { Tools } from "./tools/Tools.ts"
 import { takeTurns } from "./turns.ts"
 
 export interface AgentService {

@@ -1,9 +1,9 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { ConversationService } from "../context/Conversation.ts"
 import type { SetupError } from "../domain/errors.ts"
 import type { ToolCall, UserMessage } from "../domain/Message.ts"
-import type { ToolResult, ToolsService } from "../tools/Tools.ts"
+import type { ConversationService } from "./context/Conversation.ts"
+import type { ToolResult, ToolsService } from "./tools/Tools.ts"
 
 export interface AgentRun {
   readonly conversation: ConversationService

@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect"
 import { emit } from "../domain/Event.ts"
 import { interrupted, type ToolCall, type ToolMessage } from "../domain/Message.ts"
-import type { ToolResult, ToolsService } from "../tools/Tools.ts"
 import { type AgentRun, Caller } from "./AgentRun.ts"
 import { ReadOnly, readOnlyRefusal } from "./planMode.ts"
+import type { ToolResult, ToolsService } from "./tools/Tools.ts"
 
 const MAX_PARALLEL_READS = 8
 

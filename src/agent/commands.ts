@@ -1,8 +1,4 @@
 import * as Effect from "effect/Effect"
-import { Conversation, unsavedSession } from "../context/Conversation.ts"
-import { Instructions } from "../context/Instructions.ts"
-import { type Prefix, textTokens, tokensOf } from "../context/size.ts"
-import { compactNow } from "../context/withinWindow.ts"
 import { SetupError } from "../domain/errors.ts"
 import { Settings } from "../domain/Settings.ts"
 import { oneLine } from "../domain/text.ts"
@@ -10,9 +6,13 @@ import { Meter } from "../model/Meter.ts"
 import { Models } from "../model/Models.ts"
 import { lessonsInUse } from "../storage/lessons.ts"
 import { findSession, newSession, noteSession, resumeSession } from "../storage/sessions.ts"
-import { Tools } from "../tools/Tools.ts"
+import { Conversation, unsavedSession } from "./context/Conversation.ts"
+import { Instructions } from "./context/Instructions.ts"
+import { type Prefix, textTokens, tokensOf } from "./context/size.ts"
+import { compactNow } from "./context/withinWindow.ts"
 import { ReadOnly } from "./planMode.ts"
 import { sideRun } from "./sideRun.ts"
+import { Tools } from "./tools/Tools.ts"
 
 // What the slash commands do to the conversation. Only `contextUse`, `askAside` and `saveSession` may run during a task.
 

@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { makeConversation, unsavedSession } from "../context/Conversation.ts"
 import { type EventSink, Events } from "../domain/Event.ts"
 import type { Entry } from "../storage/sessions.ts"
-import { Files } from "../tools/files/Files.ts"
-import type { ToolsService } from "../tools/Tools.ts"
 import type { AgentRun } from "./AgentRun.ts"
+import { makeConversation, unsavedSession } from "./context/Conversation.ts"
+import { Files } from "./tools/files/Files.ts"
+import type { ToolsService } from "./tools/Tools.ts"
 import { takeTurns } from "./turns.ts"
 
 /** Its text is not the answer. Its calls show, under ids that no other run has. */

@@ -1,14 +1,14 @@
 import * as Effect from "effect/Effect"
-import { replyWithinWindow } from "../context/withinWindow.ts"
 import { LimitReached } from "../domain/errors.ts"
 import type { AssistantMessage } from "../domain/Message.ts"
 import type { FinishReason } from "../model/Provider.ts"
-import type { ToolsService } from "../tools/Tools.ts"
 import type { AgentRun } from "./AgentRun.ts"
 import { runCalls } from "./calls.ts"
+import { replyWithinWindow } from "./context/withinWindow.ts"
 import { ReadOnly, readOnlyNote } from "./planMode.ts"
 import { repeats, STOP_AT, TURNS_TO_KEEP, WARN_AT } from "./repetition.ts"
 import { hasCallMarkup, recoverCalls } from "./textCalls.ts"
+import type { ToolsService } from "./tools/Tools.ts"
 import { noteWorkedFiles, recallSeenFiles } from "./workedFiles.ts"
 
 const MAX_NUDGES = 2

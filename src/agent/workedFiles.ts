@@ -1,11 +1,11 @@
 import { relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type { ConversationService } from "../context/Conversation.ts"
-import { Instructions } from "../context/Instructions.ts"
 import { argumentsOf, type ToolCall } from "../domain/Message.ts"
 import { Workspace } from "../host/Workspace.ts"
-import { Files } from "../tools/files/Files.ts"
+import type { ConversationService } from "./context/Conversation.ts"
+import { Instructions } from "./context/Instructions.ts"
+import { Files } from "./tools/files/Files.ts"
 
 // What a conversation keeps about the files that it works on. An agent need not have a workspace at all.
 

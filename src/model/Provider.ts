@@ -56,3 +56,6 @@ export interface Wire {
   readonly prepare?: (endpoint: Endpoint) => Effect.Effect<unknown, SetupError>
   readonly contextWindow?: (endpoint: Endpoint) => Effect.Effect<number>
 }
+
+/** Ollama's own default can be 4k, which the tools alone nearly fill. It lowers this to what the model was trained for. */
+export const OLLAMA_WINDOW = 32_768

@@ -1,4 +1,5 @@
 import type { Wire } from "./Provider.ts"
+import { OLLAMA_WINDOW } from "./Provider.ts"
 
 export interface ProviderEntry {
   /** Loaded only when the provider is used. */
@@ -20,9 +21,6 @@ export interface ProviderEntry {
   readonly pricedAs?: string
   readonly free?: boolean
 }
-
-/** Ollama's own default can be 4k, which the tools alone nearly fill. It lowers this to what the model was trained for. */
-export const OLLAMA_WINDOW = 32_768
 
 const responses = () => import("./wire/responses.ts")
 const chat = () => import("./wire/chat.ts")

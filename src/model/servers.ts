@@ -1,6 +1,5 @@
 import * as Effect from "effect/Effect"
-import { OLLAMA_WINDOW } from "./catalog.ts"
-import type { Endpoint } from "./Provider.ts"
+import { type Endpoint, OLLAMA_WINDOW } from "./Provider.ts"
 import { inquire } from "./wire/http.ts"
 
 // What self-hosted servers can say of themselves. Any program may be on the port, so no answer's shape is trusted.

@@ -4,6 +4,9 @@ import { dirname } from "node:path"
 /** Ends the name of a file that is being written, or of a folder that is being removed. Nothing reads these. */
 export const DRAFT = ".draft"
 
+/** The share of the state's cap that pruning leaves free, and that tasks may fill before it runs again. */
+export const HEADROOM = 0.1
+
 export const hasCode = (error: unknown, ...codes: ReadonlyArray<string>): boolean =>
   codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? "")
 

@@ -2,13 +2,12 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Settings } from "../domain/Settings.ts"
+import { HEADROOM } from "./files.ts"
 import { journal } from "./records.ts"
 
 /** A line for each task since the last pruning. */
 const growth = journal("growth.jsonl", Schema.Struct({ time: Schema.Number, bytes: Schema.Number }))
 
-/** The share of the cap that pruning leaves free, and that tasks may fill before it runs again. */
-export const HEADROOM = 0.1
 const MAX_TASKS = 200
 const DAY_MS = 86_400_000
 

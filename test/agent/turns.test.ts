@@ -2,9 +2,9 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
-import { Conversation } from "../../src/context/Conversation.ts"
+import { Conversation } from "../../src/agent/context/Conversation.ts"
 import { LimitReached } from "../../src/domain/errors.ts"
-import { call } from "../../src/testing/scripted.ts"
+import { call } from "../../src/sdk/testing/scripted.ts"
 import { bareAgent, calls, expectPaired, fakeTool, history, say } from "./support.ts"
 
 const results = (messages) => messages.filter(({ role }) => role === "tool").map(({ text }) => text)

@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest"
 import { fitsPatterns } from "../../src/agent/toolRules.ts"
-import { call } from "../../src/testing/scripted.ts"
-import { runCalls, skillFile, writeAtHome } from "../extensions/support.ts"
+import { call } from "../../src/sdk/testing/scripted.ts"
 import { loop } from "../support/cli.ts"
 import { makeProject } from "../support/project.ts"
 import { modelServer } from "../support/server.ts"
+import { runCalls, skillFile, writeAtHome } from "./extensions/support.ts"
 
 const read = (path) => call("read", { path })
 const overwrite = call("write", { path: "a.txt", content: "agent" })

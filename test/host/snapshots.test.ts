@@ -9,8 +9,8 @@ import { entriesOf } from "../../src/host/snapshots/entries.ts"
 import { Snapshots } from "../../src/host/snapshots/Snapshots.ts"
 import { storeOf } from "../../src/host/snapshots/store.ts"
 import { Workspace } from "../../src/host/Workspace.ts"
-import { addSubmodule, awkwardFiles, changeAwkwardFiles, contentsOf, within } from "../isolate/support.ts"
 import { makeProject } from "../support/project.ts"
+import { addSubmodule, awkwardFiles, changeAwkwardFiles, contentsOf, within } from "../task/isolate/support.ts"
 
 const take = Effect.flatMap(Snapshots, (snapshots) => snapshots.take)
 const listed = Effect.map(Effect.flatMap(take, entriesOf), (entries) => [...entries.keys()])

@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process"
 import { homedir } from "node:os"
 import { expect, it } from "vitest"
-import { call } from "../../src/testing/scripted.ts"
+import { call } from "../../src/sdk/testing/scripted.ts"
 import { loop } from "../support/cli.ts"
 import { makeProject } from "../support/project.ts"
 import { modelServer } from "../support/server.ts"

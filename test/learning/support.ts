@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto"
 import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { simulatedModel } from "../../src/demo/simulated.ts"
+import { simulatedModel } from "../../src/app/demo/simulated.ts"
 
 /** Every file under a folder, `.git` included, with a hash of its bytes. */
 export const fingerprint = (folder) =>

@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { Approver } from "../../src/agent/tools/Approver.ts"
+import { Tools } from "../../src/agent/tools/Tools.ts"
 import { Environment } from "../../src/domain/Environment.ts"
 import { Events } from "../../src/domain/Event.ts"
 import { Sandbox } from "../../src/host/sandbox/Sandbox.ts"
 import { agentLayer, projectLayer } from "../../src/layers.ts"
-import { runTask } from "../../src/refine/runTask.ts"
-import { scriptedModel } from "../../src/testing/scripted.ts"
-import { Approver } from "../../src/tools/Approver.ts"
-import { Tools } from "../../src/tools/Tools.ts"
+import { scriptedModel } from "../../src/sdk/testing/scripted.ts"
+import { runTask } from "../../src/task/runTask.ts"
 import { makeProject } from "./project.ts"
 
 /** Everything real but the model, which follows `scripts`. */

@@ -2,7 +2,7 @@ import { once } from "node:events"
 import { createServer } from "node:http"
 import { json } from "node:stream/consumers"
 import { onTestFinished } from "vitest"
-import { playScript, replyParts } from "../../src/testing/scripted.ts"
+import { playScript, replyParts } from "../../src/sdk/testing/scripted.ts"
 
 /** An HTTP server on loopback that lasts until the test ends. `handle` gets the JSON body, the response and the request. */
 export const serve = async (handle) => {

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { PersonService } from "../../host/Person.ts"
-import { makeTool } from "../../tools/Tool.ts"
+import { makeTool } from "./Tool.ts"
 
 export const ask = (person: PersonService) =>
   makeTool({

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { oneLine } from "../../domain/text.ts"
-import { makeTool } from "../../tools/Tool.ts"
+import { makeTool } from "./Tool.ts"
 
 const marks = { pending: "[ ]", doing: "[>]", done: "[x]" }
 

@@ -5,10 +5,9 @@ import { Settings } from "../../domain/Settings.ts"
 import { statOf } from "../../host/snapshots/restore.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { episodeIndex } from "../episodes.ts"
-import { namesIn } from "../files.ts"
+import { HEADROOM, namesIn } from "../files.ts"
 import { Storage } from "../Storage.ts"
 import { listSessions, sessionIndex } from "../sessions.ts"
-import { HEADROOM } from "../upkeep.ts"
 import { discard } from "./discard.ts"
 
 /** A folder of records that may be dropped. What no kind names, such as a generation, is never touched. */

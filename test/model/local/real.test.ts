@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { describe, expect, it } from "vitest"
+import { read } from "../../../src/agent/tools/read.ts"
 import { Environment } from "../../../src/domain/Environment.ts"
 import { connect } from "../../../src/model/local/connect.ts"
-import { read } from "../../../src/tools/read.ts"
 import { ask, textOf } from "./support.ts"
 
 // The real engine, where a GGUF file and a LOOP_HOME that has the engine are given. The smallest chat model will do.

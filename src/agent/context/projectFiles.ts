@@ -1,0 +1,136 @@
+import * as fs from "node:fs"
+import { dirname, join, relative, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { Environment, type Variables } from "../../domain/Environment.ts"
+import { messageOf } from "../../domain/errors.ts"
+import { loopFolders } from "../../host/folders.ts"
+import { expandHome, homeFolder, isInside } from "../../host/paths.ts"
+import { Secrets } from "../../host/Secrets.ts"
+import { isSensitive } from "../../host/sensitive.ts"
+import { ancestors, Workspace } from "../../host/Workspace.ts"
+import { instructionText, mentionsIn } from "./instructionText.ts"
+
+export interface ProjectFile {
+  /** From the repository's root, or in full for one of the user's own. */
+  readonly path: string
+  readonly text: string
+}
+
+const NAMES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"]
+const installed = /(^|\/)(node_modules|vendor|site-packages)(\/|$)/
+const MAX_HOPS = 4
+/** For all the files together. Every request pays for them. */
+const MAX_BYTES = 200_000
+
+const attempt = <A>(operation: () => A) => Either.try({ try: operation, catch: messageOf })
+
+const isFile = (path: string): boolean =>
+  Either.getOrElse(
+    attempt(() => fs.statSync(path, { throwIfNoEntry: false })?.isFile() === true),
+    () => false,
+  )
+
+/** Those that exist, in any letter case. Listing a folder of a million files is slow, so spellings are tried. */
+const filesIn = (folder: string, names = NAMES): Array<string> =>
+  names.flatMap((name) => {
+    const lower = name.toLowerCase()
+    const capitalised = lower.replace(/\w(?=[^/]*$)/, (first) => first.toUpperCase())
+    const spellings = [name, lower, capitalised, name.replace(/md$/, "MD")]
+    return spellings.map((spelling) => join(folder, spelling)).find(isFile) ?? []
+  })
+
+/** Says why a file must stay out of the prompt, given the path that names it and the one that links lead to. */
+type Guard = (path: string, real: string) => string | undefined
+
+const SECRETS = "it may hold secrets"
+
+/** A repository must not be able to put the user's other files into a prompt, by a link or by an import. */
+const projectGuard =
+  (root: string, env: Variables): Guard =>
+  (path, real) => {
+    if (!isInside(root, real)) return "it is outside the repository"
+    const isInternal = /(^|\/)\.(git|loop)\//i.test(relative(root, real))
+    return isInternal || [path, real].some((each) => isSensitive(each, root, env)) ? SECRETS : undefined
+  }
+
+/** The user's own files may lead anywhere, such as into a repository of dotfiles. */
+const userGuard =
+  (env: Variables): Guard =>
+  (_, real) =>
+    isSensitive(real, loopFolders(env).config, env) ? SECRETS : undefined
+
+const read = (path: string, guard: Guard, maxBytes: number) =>
+  Either.gen(function* () {
+    const real = yield* attempt(() => fs.realpathSync(path))
+    const objection = guard(path, real)
+    if (objection) return yield* Either.left(objection)
+    if ((yield* attempt(() => fs.statSync(real).size)) > maxBytes)
+      return yield* Either.left(`instructions may take ${MAX_BYTES / 1000} KB in all`)
+    const bytes = yield* attempt(() => fs.readFileSync(real))
+    if (bytes.includes(0)) return yield* Either.left("it is not UTF-8 text")
+    return { real, text: instructionText(bytes) }
+  })
+
+/** Reads instruction files, each followed by what it imports. */
+export const makeInstructionReader = Effect.gen(function* () {
+  const { root, directory } = yield* Workspace
+  const env = yield* Environment
+  const { mask } = yield* Secrets
+  const nameOf = (path: string) => (isInside(root, path) ? relative(root, path) : path)
+
+  const readAll = (starts: ReadonlyArray<readonly [path: string, guard: Guard]>) => {
+    const files: Array<ProjectFile> = []
+    const problems: Array<string> = []
+    const seen = new Set<string>()
+    let bytesLeft = MAX_BYTES
+
+    const load = (path: string, guard: Guard, hops: number) => {
+      if (seen.has(path)) return
+      seen.add(path)
+      const file = read(path, guard, bytesLeft)
+      if (Either.isLeft(file)) return void problems.push(`${nameOf(path)} was left out of the prompt: ${file.left}.`)
+      const { real, text } = file.right
+      // What names no file, such as `@types/node`, is just text.
+      const imports = (hops < MAX_HOPS ? mentionsIn(text) : []).flatMap(
+        (readings) => readings.map((each) => resolve(dirname(real), expandHome(each, env))).find(isFile) ?? [],
+      )
+      // CLAUDE.md is often a link to AGENTS.md, a copy of it, or nothing but an import of it.
+      const onlyImports = imports.length > 0 && text.split(/\s+/).length === imports.length
+      if (text !== "" && !onlyImports && !files.some((other) => other.text === mask(text))) {
+        files.push({ path: nameOf(path), text: mask(text) })
+        bytesLeft -= Buffer.byteLength(text)
+      }
+      for (const imported of imports) load(imported, guard, hops + 1)
+    }
+
+    for (const [path, guard] of starts) load(path, guard, 0)
+    return { files, problems }
+  }
+
+  const foldersDownTo = (path: string) =>
+    ancestors(path)
+      .filter((folder) => isInside(root, folder))
+      .reverse()
+  const projectFilesIn = (folders: ReadonlyArray<string>) =>
+    folders.flatMap((folder) => filesIn(folder)).map((path) => [path, projectGuard(root, env)] as const)
+
+  return {
+    /** The user's own, then those from the repository's root down to the working folder. */
+    general: () => {
+      const own = [
+        ...filesIn(loopFolders(env).config, ["AGENTS.md"]),
+        ...filesIn(homeFolder(env), [".claude/CLAUDE.md"]),
+      ]
+      return readAll([
+        ...own.map((path) => [path, userGuard(env)] as const),
+        ...projectFilesIn(foldersDownTo(directory)),
+      ])
+    },
+    /** Those of the other folders on the way to a path. An installed package does not get to instruct the agent. */
+    onTheWayTo: (path: string) => {
+      const folders = foldersDownTo(path).filter((folder) => !isInside(folder, directory))
+      return readAll(projectFilesIn(folders.filter((folder) => !installed.test(relative(root, folder)))))
+    },
+  }
+})

@@ -1,0 +1,96 @@
+import { rmSync, writeFileSync } from "node:fs"
+import { join, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import { Environment } from "../../domain/Environment.ts"
+import { notice } from "../../domain/Event.ts"
+import type { Hook } from "../../domain/extensionSettings.ts"
+import { randomName } from "../../domain/id.ts"
+import { Settings } from "../../domain/Settings.ts"
+import { clipMiddle, oneLine, paragraphs } from "../../domain/text.ts"
+import { Scratch } from "../../host/Scratch.ts"
+import { Secrets } from "../../host/Secrets.ts"
+import { Shell } from "../../host/shell/Shell.ts"
+import { Workspace } from "../../host/Workspace.ts"
+import type { HooksService } from "../tools/Hooks.ts"
+import type { ToolOutput } from "../tools/Tool.ts"
+import { scriptLine } from "./script.ts"
+
+const DEFAULT_SECONDS = 60
+const MAX_COMPLAINT = 4000
+
+const isFor = (tool: string, { tools = ["*"] }: Hook): boolean =>
+  tools
+    .flatMap((names) => names.toLowerCase().split(/[\s,|]+/))
+    .some((name) =>
+      name.endsWith("*") ? tool.toLowerCase().startsWith(name.slice(0, -1)) : tool.toLowerCase() === name,
+    )
+
+/** Runs a hook with the event as JSON on its input. Gives what it said if it failed, and nothing if it passed. */
+const runHook = Effect.fn("runHook")(
+  function* (hook: Hook, event: object, variables: Record<string, string | undefined>) {
+    const env = yield* Environment
+    const { mask } = yield* Secrets
+    const inputFile = join((yield* Scratch).folder("output"), `${randomName()}.json`)
+    const json = JSON.stringify(event, (_, value: unknown) => (typeof value === "string" ? mask(value) : value))
+    yield* Effect.acquireRelease(
+      Effect.try(() => writeFileSync(inputFile, json, { mode: 0o600 })),
+      () => Effect.sync(() => rmSync(inputFile, { force: true })),
+    )
+    const named = Object.fromEntries((hook.env ?? []).map((name) => [name, env[name]]))
+    const { root } = yield* Workspace
+    const line = scriptLine({
+      script: hook.command,
+      folder: root,
+      variables: { ...named, ...variables },
+      inputFile,
+    })
+    // A hook mostly runs the project's own scripts, which the agent can edit. So it gets the tests' sandbox.
+    const { exitCode, output } = yield* (yield* Shell).run(line, {
+      mode: hook.sandbox === false ? "approved" : "tests",
+      timeoutSeconds: hook.timeout ?? DEFAULT_SECONDS,
+    })
+    return exitCode === 0 ? undefined : `ended with exit code ${exitCode}:\n${clipMiddle(output.trim(), MAX_COMPLAINT)}`
+  },
+  Effect.scoped,
+  Effect.catchAll((error) => Effect.succeed(`could not run: ${error.message}`)),
+  (outcome, hook) => Effect.map(outcome, (said) => said && `The hook \`${oneLine(hook.command, 80)}\` ${said}`),
+)
+
+/** The hooks in the settings. Those of a project are there only once it is trusted. */
+export const makeHooks = Effect.gen(function* () {
+  const { hooks } = yield* Settings
+  const { directory } = yield* Workspace
+  const services = yield* Effect.context<Shell | Scratch | Secrets | Workspace>()
+  const run = (...given: Parameters<typeof runHook>) => Effect.provide(runHook(...given), services)
+  const hooksAt = (event: keyof typeof hooks): Array<Hook> =>
+    (hooks[event] ?? []).map((hook) => (typeof hook === "string" ? { command: hook } : hook))
+
+  const aroundTool: HooksService["aroundTool"] = Effect.fnUntraced(function* (name, input, call) {
+    const facts = { tool_name: name, tool_input: input }
+    const path = typeof input.path === "string" ? resolve(directory, input.path) : undefined
+    const variables = { LOOP_TOOL: name, LOOP_PATH: path }
+
+    for (const hook of hooksAt("before_tool").filter((hook) => isFor(name, hook))) {
+      const complaint = yield* run(hook, { event: "before_tool", ...facts }, variables)
+      if (complaint) return { text: `The call was blocked. ${complaint}`, failed: true, assisted: true }
+    }
+    // A call that was refused, or that never ran, fails here and has nothing for the next hooks to look at.
+    let result: ToolOutput = yield* call
+    const event = { event: "after_tool", ...facts, tool_output: result.text, failed: result.failed ?? false }
+    for (const hook of hooksAt("after_tool").filter((hook) => isFor(name, hook))) {
+      const complaint = yield* run(hook, event, variables)
+      // It goes first, as the end of a long result is cut.
+      if (complaint) result = { ...result, text: paragraphs(complaint, result.text), assisted: true }
+    }
+    return result
+  })
+
+  const afterTask: HooksService["afterTask"] = Effect.fnUntraced(function* (result) {
+    for (const hook of hooksAt("after_task")) {
+      const complaint = yield* run(hook, { event: "after_task", ...result }, { LOOP_STATUS: result.status })
+      if (complaint) yield* notice(complaint)
+    }
+  })
+
+  return { aroundTool, afterTask } satisfies HooksService
+})

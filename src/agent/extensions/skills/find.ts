@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs"
+import { join, relative } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import { namesOnce } from "../../../config/markdownFiles.ts"
+import { Environment } from "../../../domain/Environment.ts"
+import { homeFolder, isInside } from "../../../host/paths.ts"
+import { ancestors, Workspace } from "../../../host/Workspace.ts"
+import { readJsonFile } from "./jsonFile.ts"
+import { readSkill, type Skill } from "./Skill.ts"
+
+export interface FoundSkill extends Skill {
+  readonly source: "project" | "home" | "npm"
+}
+
+/** Where `add` installs to. Other agents look here too. */
+export const SKILLS_FOLDER = ".agents/skills"
+const MAX_DEPTH = 3
+
+/** Skills may be sorted into subfolders. What lies inside a skill belongs to it. */
+const skillsBelow = (parent: string, depth = MAX_DEPTH, list = namesOnce()): Array<Either.Either<Skill, string>> =>
+  list(parent).flatMap((name) => {
+    if (name === "node_modules") return []
+    const skill = readSkill(join(parent, name))
+    return skill ? [skill] : depth > 1 ? skillsBelow(join(parent, name), depth - 1, list) : []
+  })
+
+const AnyObject = Schema.Record({ key: Schema.String, value: Schema.Unknown })
+
+/** Only the packages that the project names itself: it never chose the rest. */
+const dependenciesOf = (folder: string): Array<string> => {
+  const manifest = Option.getOrUndefined(readJsonFile(join(folder, "package.json"), AnyObject))
+  return [manifest?.dependencies, manifest?.devDependencies].filter(Predicate.isRecord).flatMap(Object.keys)
+}
+
+/** The folders that may hold skills, strongest first. */
+const places = Effect.gen(function* () {
+  const workspace = yield* Workspace
+  // A copy lacks ignored files, such as packages. In it, the original's paths lead to its own files.
+  const root = workspace.origin?.root ?? workspace.root
+  const directory = join(root, relative(workspace.root, workspace.directory))
+  const home = homeFolder(yield* Environment)
+  const project = ancestors(directory).filter((folder) => isInside(root, folder) && folder !== home)
+  const own = (base: string) => [join(base, SKILLS_FOLDER), join(base, ".claude/skills")]
+  const stores = project.map((folder) => join(folder, "node_modules")).filter((store) => existsSync(store))
+  const packages = stores.length > 0 ? project.flatMap(dependenciesOf) : []
+  // An experiment puts the skills that it tries into the copy alone.
+  const tried = workspace.origin ? [join(workspace.root, SKILLS_FOLDER)] : []
+  return [
+    ["project", [...tried, ...project.flatMap(own)]],
+    ["home", own(home)],
+    ["npm", stores.flatMap((store) => packages.map((name) => join(store, name, "skills")))],
+  ] as const
+})
+
+/** The skills of the project, the user and the project's npm dependencies. The first of a name wins. */
+export const findSkills = Effect.map(places, (sources) => {
+  const skills = new Map<string, FoundSkill>()
+  const problems: Array<string> = []
+  for (const [source, folders] of sources) {
+    for (const found of folders.flatMap((folder) => skillsBelow(folder))) {
+      if (Either.isLeft(found)) {
+        problems.push(found.left)
+        continue
+      }
+      const { name, folder, body } = found.right
+      const winner = skills.get(name)
+      if (!winner) skills.set(name, { ...found.right, source })
+      // Installers often link or copy one skill into each agent's folder, which is no clash.
+      else if (winner.body() !== body()) problems.push(`${folder}: not used, as ${winner.folder} has the same name.`)
+    }
+  }
+  return { skills: [...skills.values()], problems }
+})

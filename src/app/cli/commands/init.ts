@@ -1,0 +1,37 @@
+import { dirname, join } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import { userConfigPath } from "../../../config/load.ts"
+import { configTemplate } from "../../../config/template.ts"
+import { PROJECT_CONFIG } from "../../../config/trust.ts"
+import { Environment } from "../../../domain/Environment.ts"
+import { SetupError } from "../../../domain/errors.ts"
+import { Workspace } from "../../../host/Workspace.ts"
+import { stateLayer } from "../../../layers.ts"
+import { defineCommand } from "../Command.ts"
+import { commonFlags } from "../flags.ts"
+import { print, printJson } from "../output.ts"
+
+export const command = defineCommand({
+  summary: "Write a commented config for this project. One that exists is left as it is.",
+  flags: { ...commonFlags, global: { help: "Write your own config, for all projects." } },
+  run: ({ flags, directory }) =>
+    Effect.gen(function* () {
+      const fs = yield* FileSystem
+      const path = flags.global ? userConfigPath(yield* Environment) : join((yield* Workspace).root, PROJECT_CONFIG)
+      const created = yield* fs.makeDirectory(dirname(path), { recursive: true }).pipe(
+        Effect.zipRight(
+          fs.writeFileString(path, configTemplate, { flag: "wx", mode: flags.global ? 0o600 : undefined }),
+        ),
+        Effect.as(true),
+        Effect.catchAll((error) =>
+          error._tag === "SystemError" && error.reason === "AlreadyExists" && error.pathOrDescriptor === path
+            ? Effect.succeed(false)
+            : new SetupError({ message: `Could not write ${path}: ${error.description}` }),
+        ),
+      )
+      yield* flags.json
+        ? printJson({ path, created })
+        : print(created ? `Wrote ${path}` : `${path} already exists, and is unchanged.`)
+    }).pipe(Effect.provide(stateLayer(directory))),
+})

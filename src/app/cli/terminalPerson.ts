@@ -1,0 +1,57 @@
+import * as Effect from "effect/Effect"
+import { printable } from "../../domain/text.ts"
+import type { ApprovalRequest, PersonService } from "../../host/Person.ts"
+
+/** Shows what would otherwise be dropped: an approval has to show all that will run. */
+const visible = (text: string) =>
+  text.replace(/[^\P{C}\n]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
+
+const describeRequest = ({ action, subject, reason }: ApprovalRequest): string =>
+  `${printable(reason)}\n  ${action}: ${visible(subject).replaceAll("\n", `\n${" ".repeat(action.length + 4)}`)}`
+
+export interface Question {
+  readonly text: string
+  /** How to answer, in one short line. */
+  readonly prompt: string
+}
+
+/** A person who answers in lines. A refusal in their own words, such as "no, use pnpm", goes to `onRemark`. */
+export const askingPerson = (
+  ask: (question: Question) => Effect.Effect<string>,
+  onRemark: (text: string) => void = () => {},
+): PersonService => ({
+  approve: Effect.fnUntraced(function* (request) {
+    const answer = (yield* ask({ text: describeRequest(request), prompt: "Allow? [y]es, [a]lways, [N]o:" })).trim()
+    if (/^y(es)?$/i.test(answer)) return "once"
+    if (/^a(lways)?$/i.test(answer)) return "always"
+    if (/\s/.test(answer)) onRemark(answer)
+    return "deny"
+  }),
+  ask: (question, choices = []) =>
+    Effect.map(
+      ask({
+        text: printable([question, ...choices.map((choice, index) => `  ${index + 1}. ${choice}`)].join("\n")),
+        prompt: choices.length > 0 ? "A number, or your own answer:" : "Your answer:",
+      }),
+      (answer) => choices[Number(answer) - 1] ?? answer,
+    ),
+})
+
+export const linePerson = (askLine: (question: string) => Effect.Effect<string>): PersonService =>
+  askingPerson(({ text, prompt }) => askLine(`${text}\n${prompt} `))
+
+export const isPersonThere = (): boolean => process.stderr.isTTY && process.stdin.isTTY
+
+/** Asks on the terminal. The line editor lives only as long as the question, so Ctrl-C works as usual otherwise. */
+export const askOnTerminal = (question: string): Effect.Effect<string> =>
+  Effect.acquireUseRelease(
+    Effect.sync(() =>
+      process.getBuiltinModule("node:readline").createInterface({ input: process.stdin, output: process.stderr }),
+    ),
+    (lines) =>
+      Effect.async<string>((resume) => {
+        lines.on("SIGINT", () => process.emit("SIGINT", "SIGINT")).on("close", () => resume(Effect.succeed("")))
+        lines.question(question, (answer) => resume(Effect.succeed(answer)))
+      }),
+    (lines) => Effect.sync(() => lines.close()),
+  )

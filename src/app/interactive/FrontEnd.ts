@@ -1,0 +1,38 @@
+import type * as Effect from "effect/Effect"
+import type { Event } from "../../domain/Event.ts"
+
+/** What the status line shows. */
+export interface Facts {
+  readonly model: string | undefined
+  /** The share of the model's window in use, from 0 to 1. */
+  readonly context: number
+  readonly cost: number | null
+  readonly generation: number
+  readonly planning: boolean
+  /** Verdicts that are still to come. */
+  readonly pending: number
+}
+
+/** All that a session shows of itself: the events of the work at hand, and these. */
+export type Update =
+  | Event
+  /** A line of the person's, at the moment that it is taken up. */
+  | { readonly type: "said"; readonly text: string }
+  /** What a command has to say. */
+  | { readonly type: "output"; readonly text: string; readonly format?: "diff" | "markdown" }
+  | { readonly type: "failure"; readonly message: string }
+  /** From the optimizer, or from a task that has given the prompt back. `task` is set if another has begun since. */
+  | { readonly type: "background"; readonly event: Event; readonly task?: string }
+  | { readonly type: "suggestions"; readonly suggestions: ReadonlyArray<string> }
+  | { readonly type: "busy"; readonly activity: string }
+  /** `unsent` was typed for work that was then interrupted. */
+  | { readonly type: "idle"; readonly unsent: ReadonlyArray<string> }
+  /** Lines that were typed during the work and have not been taken up yet. */
+  | { readonly type: "waiting"; readonly lines: ReadonlyArray<string> }
+  | { readonly type: "facts"; readonly facts: Facts }
+
+export type Show = (update: Update) => Effect.Effect<void>
+
+/** What a person at a terminal can do, at any time. */
+export type Input =
+  { readonly type: "line"; readonly text: string } | { readonly type: "interrupt" } | { readonly type: "quit" }

@@ -1,0 +1,69 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Layer from "effect/Layer"
+import type { Config } from "../../config/load.ts"
+import { Environment, type Variables } from "../../domain/Environment.ts"
+import type { SetupError } from "../../domain/errors.ts"
+import { Settings, type SettingsValue } from "../../domain/Settings.ts"
+import { LoadedConfig } from "../../layers.ts"
+import { splitModelId } from "../../model/catalog.ts"
+import { ModelSource } from "../../model/ModelSource.ts"
+import { mainProvider } from "../../model/select.ts"
+
+/** `--base-url` and bare model names belong to the provider that they were given for: no key may follow them to another. */
+const withModel = (settings: SettingsValue, name: string, env: Variables): SettingsValue => {
+  const before = Either.getOrUndefined(mainProvider(settings, env))
+  const provider = splitModelId(name).provider ?? before
+  if (!before || provider === before) return { ...settings, provider, model: name }
+  const pinned = (model: string | undefined) => (model && !splitModelId(model).provider ? `${before}/${model}` : model)
+  const { base_url, providers } = settings
+  return {
+    ...settings,
+    provider,
+    model: name,
+    judge_model: pinned(settings.judge_model),
+    reflection_model: pinned(settings.reflection_model),
+    fallback_model: pinned(settings.fallback_model),
+    base_url: undefined,
+    providers: base_url ? { ...providers, [before]: { ...providers[before], base_url } } : providers,
+  }
+}
+
+const make = Effect.gen(function* () {
+  const env = yield* Environment
+  const scope = yield* Effect.scope
+  const services = yield* Effect.context<Layer.Layer.Context<typeof ModelSource.layer>>()
+  let config = yield* LoadedConfig
+  let source = yield* ModelSource
+
+  const switchTo = Effect.fn("ModelChoice.switchTo")(function* (name: string, current: string | undefined) {
+    // A model that was found or picked at the start is in no setting.
+    const settings = withModel({ ...config.settings, model: config.settings.model ?? current }, name, env)
+    const built = yield* Layer.buildWithScope(Layer.fresh(ModelSource.layer), scope).pipe(
+      Effect.provideService(Settings, settings),
+      Effect.mapInputContext((callers: Context.Context<never>) => Context.merge(services, callers)),
+    )
+    const next = Context.get(built, ModelSource)
+    const { id } = yield* next.modelFor("agent")
+    source = next
+    config = { ...config, settings, sources: [...config.sources, { origin: "/model", values: { model: name } }] }
+    return id
+  })
+
+  return Context.make(ModelChoice, { switchTo, config: () => config }).pipe(
+    Context.add(ModelSource, { modelFor: (role) => Effect.suspend(() => source.modelFor(role)) }),
+  )
+})
+
+/** For `/model`. It stands in front of the `ModelSource`, so the conversation, the tools and their servers all stay. */
+export class ModelChoice extends Context.Tag("loop/ModelChoice")<
+  ModelChoice,
+  {
+    /** Gives the model's id. If the model cannot be set up, nothing changes. */
+    readonly switchTo: (name: string, current: string | undefined) => Effect.Effect<string, SetupError>
+    readonly config: () => Config
+  }
+>() {
+  static readonly layer = Layer.scopedContext(make)
+}

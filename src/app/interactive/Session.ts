@@ -1,0 +1,166 @@
+import * as Context from "effect/Context"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
+import * as FiberSet from "effect/FiberSet"
+import * as Option from "effect/Option"
+import { contextUse } from "../../agent/commands.ts"
+import { Extensions } from "../../agent/extensions/Extensions.ts"
+import { inPlanMode } from "../../agent/planMode.ts"
+import { type Event, Events, notice } from "../../domain/Event.ts"
+import { Settings } from "../../domain/Settings.ts"
+import { exitCodes, type Task } from "../../domain/Task.ts"
+import { paragraphs } from "../../domain/text.ts"
+import { userAgentLayer } from "../../layers.ts"
+import { Meter } from "../../model/Meter.ts"
+import { Models } from "../../model/Models.ts"
+import { lessonsInUse } from "../../storage/lessons.ts"
+import type { RunOptions } from "../../task/Attempt.ts"
+import { runIsolated } from "../../task/isolate/runIsolated.ts"
+import { runTask } from "../../task/runTask.ts"
+import { readMentions } from "./attachments.ts"
+import { makeCurrentAgent } from "./currentAgent.ts"
+import type { Show } from "./FrontEnd.ts"
+
+const MAX_SUGGESTIONS = 5
+const MAX_ATTACHMENTS = 8
+
+interface SessionOptions {
+  readonly show: Show
+  readonly hasStatusLine: boolean
+  /** They hold for every task. */
+  readonly criteria: Pick<Task, "success" | "failure">
+  /** They go along with the first task. */
+  readonly attachments: ReadonlyArray<string>
+  readonly isolate: boolean
+  readonly mayBeChat: boolean
+}
+
+export const makeSession = Effect.fnUntraced(function* (options: SessionOptions) {
+  const { show, criteria, attachments, isolate, mayBeChat } = options
+  const meter = yield* Meter
+  const agent = yield* makeCurrentAgent
+  const tasks = yield* FiberSet.make()
+  const state = {
+    planning: false,
+    /** Text that goes along with the next task, such as the output of `!cmd`. */
+    attachments: [] as ReadonlyArray<string>,
+    /** The judge's, while a bare number may pick one. */
+    suggestions: [] as ReadonlyArray<string>,
+    /** Whether an agent is at work, and so can be steered. */
+    working: false,
+    /** Not 0 while the last word is a failure of the set-up or the provider. */
+    exitCode: 0,
+    /** Unknown until one has been set up. */
+    model: undefined as string | undefined,
+  }
+  const forFirstTask = [...attachments]
+  let pending = 0
+  /** Stands for the task that the conversation last turned to. */
+  let latest: object | undefined
+
+  const showFacts = Effect.gen(function* () {
+    const use = state.model ? yield* Effect.option(agent.asLastFound(contextUse)) : Option.none()
+    const context = Option.match(use, { onNone: () => 0, onSome: ({ used, window }) => used / window })
+    const { generation } = yield* Effect.orElseSucceed(lessonsInUse, () => ({ generation: 0 }))
+    const { model, planning } = state
+    yield* show({ type: "facts", facts: { model, context, cost: meter.totals().cost, generation, planning, pending } })
+  })
+  const services = yield* Effect.context<Effect.Effect.Context<typeof showFacts>>()
+  const refresh = options.hasStatusLine ? Effect.provide(showFacts, services) : Effect.void
+
+  const moveOn = () => {
+    state.suggestions = []
+    latest = undefined
+  }
+
+  /** Where one task's events go: to the front until it lets go, and to the background after that. */
+  const follow = (text: string, letGo: Deferred.Deferred<void>) => {
+    const self = {}
+    latest = self
+    let isBehind = false
+    let suggestions: ReadonlyArray<string> = []
+    return Effect.fnUntraced(function* (event: Event) {
+      const isLatest = latest === self
+      if (event.type === "verdict") suggestions = event.verdict?.suggestions.slice(0, MAX_SUGGESTIONS) ?? []
+      if (event.type === "result" && isLatest) {
+        state.exitCode = event.status === "error" ? event.exitCode : exitCodes.finished
+        state.suggestions = event.score === null ? [] : suggestions
+        if (state.suggestions.length > 0) yield* show({ type: "suggestions", suggestions })
+      }
+      yield* show(isBehind ? { type: "background", event, task: isLatest ? undefined : text } : event)
+      if (event.type === "judging" && event.final) {
+        isBehind = true
+        pending++
+        yield* Deferred.succeed(letGo, undefined)
+      }
+      if (event.type === "result" && isBehind) pending--
+      if (event.type === "usage" || event.type === "result") yield* refresh
+    })
+  }
+
+  /** Runs a task in the mode that the session is in. */
+  const runInMode = Effect.fnUntraced(function* (task: Task, images: RunOptions["images"]) {
+    const tested = { ...task, testCommand: (yield* Settings).test_command || undefined }
+    if (isolate && !state.planning) return yield* runIsolated(userAgentLayer, tested, { images, mayBeChat })
+    for (const name of yield* (yield* Extensions).servers.stillStarting)
+      yield* notice(`The MCP server ${name} is still starting, so this task goes without its tools.`)
+    return yield* agent.afresh(
+      state.planning ? inPlanMode(runTask(task, { images })) : runTask(tested, { images, mayBeChat }),
+    )
+  })
+
+  /** Runs a task until it lets go of the files and the conversation. Its verdict may come later. */
+  const work = Effect.fn("Session.work")(
+    function* (text: string, { mentions = true }: { readonly mentions?: boolean } = {}) {
+      moveOn()
+      state.working = true
+      state.model = (yield* (yield* Models).modelFor("agent")).id
+      const { files, images } = yield* readMentions(mentions ? text : "")
+      const task = { text: paragraphs(text, ...files, ...forFirstTask.splice(0), ...state.attachments), ...criteria }
+      state.attachments = []
+
+      const letGo = yield* Deferred.make<void>()
+      const running = runInMode(task, images).pipe(
+        Effect.provideService(Events, follow(text, letGo)),
+        Effect.interruptible,
+      )
+      // The task outlives this effect once it has let go. Until then, interrupting the one interrupts the other.
+      yield* Effect.acquireUseRelease(
+        FiberSet.run(tasks, running),
+        (fiber) => Effect.raceFirst(Deferred.await(letGo), Fiber.join(fiber)),
+        (fiber, exit) => (Exit.isInterrupted(exit) ? Fiber.interrupt(fiber) : Effect.void),
+      )
+    },
+    Effect.ensuring(
+      Effect.sync(() => {
+        state.working = false
+      }),
+    ),
+  )
+
+  return {
+    state,
+    show,
+    work,
+    withCurrentAgent: agent.afresh,
+    /** Tells the model of something along with the next task. */
+    attach: (text: string) => {
+      state.attachments = [...state.attachments, text].slice(-MAX_ATTACHMENTS)
+    },
+    /** Closes the open suggestions, and those of a verdict that is still to come. */
+    moveOn,
+    /** Brings the status line up to date. */
+    refresh,
+    /** Waits for the verdicts that are still to come. */
+    verdicts: Effect.suspend(() => Fiber.awaitAll([...tasks])).pipe(Effect.asVoid),
+    hasPending: () => pending > 0,
+  }
+})
+
+/** One sitting at the UI or the REPL: its modes, and the tasks that it has under way. */
+export class Session extends Context.Tag("loop/Session")<
+  Session,
+  Effect.Effect.Success<ReturnType<typeof makeSession>>
+>() {}

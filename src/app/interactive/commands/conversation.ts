@@ -1,0 +1,114 @@
+import * as Effect from "effect/Effect"
+import {
+  askAside,
+  clearConversation,
+  compactConversation,
+  contextUse,
+  loadSession,
+  saveSession,
+} from "../../../agent/commands.ts"
+import { Conversation } from "../../../agent/context/Conversation.ts"
+import { notice } from "../../../domain/Event.ts"
+import { SetupError } from "../../../domain/errors.ts"
+import { clipMiddle, oneLine, plural, toMinute } from "../../../domain/text.ts"
+import { listSessions } from "../../../storage/sessions.ts"
+import { table } from "../../cli/output.ts"
+import { Session } from "../Session.ts"
+import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
+
+const SESSIONS_SHOWN = 20
+
+/** Where a saved conversation left off. */
+export const showWhereItWas = Effect.gen(function* () {
+  const { show } = yield* Session
+  const { id, messages } = yield* Conversation
+  if (messages().length === 0) return
+  const asked = messages().findLast((message) => message.role === "user" && !message.synthetic)
+  const last = messages().at(-1)
+  const subject = asked ? `, last on: ${oneLine(asked.text, 200)}` : "."
+  yield* show({ type: "output", text: `Carrying on ${id} with ${plural(messages().length, "message")}${subject}` })
+  if (last?.role === "assistant") yield* show({ type: "output", format: "markdown", text: clipMiddle(last.text, 2000) })
+})
+
+const listing = Effect.gen(function* () {
+  const current = (yield* Conversation).id
+  const rows = (yield* listSessions)
+    .slice(0, SESSIONS_SHOWN)
+    .map(({ id, name = "", time, title }) => [id === current ? `${id} *` : id, toMinute(time), name, title])
+  return rows.length > 0 ? table([["ID", "TIME (UTC)", "NAME", "TASK"], ...rows]) : "No conversation is saved yet."
+})
+
+const withCurrentAgent = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
+  Effect.flatMap(Session, (session) => session.withCurrentAgent(effect))
+
+const startAfresh = Effect.map(Session, ({ state, moveOn }) => {
+  moveOn()
+  state.attachments = []
+})
+
+export const conversationCommands = {
+  clear: {
+    summary: "Start a new conversation. The old one stays saved.",
+    run: () => Effect.as(Effect.zipRight(clearConversation, startAfresh), "Started a new conversation."),
+  },
+  plan: {
+    summary: "Switch plan mode, in which the agent only reads. With a task, switch it on and plan that.",
+    words: "[TASK]",
+    run: Effect.fnUntraced(function* (task) {
+      const { state, show, work, refresh } = yield* Session
+      state.planning = task === "" ? !state.planning : task.toLowerCase() !== "off"
+      const text = state.planning ? "Plan mode is on: the agent only reads. /plan ends it." : "Plan mode is off."
+      yield* Effect.zipRight(show({ type: "output", text }), refresh)
+      if (!/^(on|off|)$/i.test(task)) yield* work(task)
+    }),
+  },
+  btw: {
+    summary: "Ask on the side. It leaves no trace in the conversation.",
+    words: "QUESTION",
+    anytime: true,
+    run: Effect.fnUntraced(function* (question) {
+      if (question === "") return yield* new SetupError({ message: "Usage: /btw QUESTION" })
+      const text = yield* withCurrentAgent(askAside(question))
+      yield* (yield* Session).show({ type: "output", format: "markdown", text })
+    }),
+  },
+  context: {
+    summary: "Show what fills the model's window.",
+    anytime: true,
+    run: () =>
+      Effect.map(withCurrentAgent(contextUse), ({ system, files, tools, messages, used, window }) =>
+        table([
+          ["Instructions", String(system)],
+          ...files.map(({ path, tokens }) => [`  ${path}`, String(tokens)]),
+          ["Tools", String(tools)],
+          ["Messages", String(messages)],
+          ["In all", `about ${used} of ${window} tokens (${Math.round((100 * used) / window)}%)`],
+        ]),
+      ),
+  },
+  compact: {
+    summary: "Summarise the older turns now.",
+    words: "[FOCUS]",
+    run: (focus) =>
+      withCurrentAgent(compactConversation(focus || undefined)).pipe(
+        Effect.map((done) =>
+          done ? `Compacted from about ${done.before} to ${done.after} tokens.` : "There is too little to compact.",
+        ),
+        Effect.onInterrupt(() => notice("Interrupted. The conversation is as it was.")),
+      ),
+  },
+  session: {
+    summary: "Name this conversation, list the saved ones, or carry one on.",
+    words: "save [NAME] | list | load ID|NAME",
+    run: Effect.fnUntraced(function* (typed) {
+      const [first = "list", ...rest] = wordsOf(typed)
+      const action = first.toLowerCase()
+      const name = rest.join(" ")
+      if (action === "list" || (action === "load" && name === "")) return yield* listing
+      if (action === "save") return `Saved. To carry it on later: loop --resume ${yield* saveSession(name)}`
+      if (action !== "load")
+        return yield* new SetupError({ message: "Usage: /session save [NAME], /session list or /session load ID|NAME" })
+      yield* Effect.all([loadSession(name), startAfresh, showWhereItWas])
+    }),
+  },
+} satisfies SlashCommands

@@ -1,0 +1,82 @@
+import * as Effect from "effect/Effect"
+import { manageSkills, skillsUsage } from "../../../agent/extensions/skills/manage.ts"
+import { SetupError } from "../../../domain/errors.ts"
+import { plural } from "../../../domain/text.ts"
+import { formatSpend } from "../../../domain/Usage.ts"
+import { LoadedConfig } from "../../../layers.ts"
+import { Meter } from "../../../model/Meter.ts"
+import { Models } from "../../../model/Models.ts"
+import { lastTaskDiff, undoLastTask } from "../../../task/undo/undo.ts"
+import { historyTable } from "../../cli/commands/history.ts"
+import { formatStatus, gatherStatus } from "../../cli/status.ts"
+import { ModelChoice } from "../ModelChoice.ts"
+import { Session } from "../Session.ts"
+import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
+
+export const projectCommands = {
+  diff: {
+    summary: "Show the last task's changes.",
+    run: Effect.fnUntraced(function* () {
+      const text = yield* lastTaskDiff
+      return text
+        ? yield* (yield* Session).show({ type: "output", format: "diff", text })
+        : "There are no changes to show."
+    }),
+  },
+  undo: {
+    summary: "Take back the last task's changes. Again, to bring them back.",
+    words: "[--force]",
+    run: Effect.fnUntraced(function* (typed) {
+      if (typed !== "" && typed !== "--force") return yield* new SetupError({ message: "Usage: /undo [--force]" })
+      const { attach, moveOn } = yield* Session
+      const { status, message } = yield* undoLastTask({ force: typed === "--force" })
+      if (status === "stopped") return yield* new SetupError({ message: message.replace("loop undo", "/undo") })
+      if (status === "nothing") return message
+      moveOn()
+      // The model would go on believing in its changes.
+      attach(`The user ran /undo: ${message}`)
+      return message
+    }),
+  },
+  model: {
+    summary: "Show the model, or switch to another and keep the conversation.",
+    words: "[PROVIDER/MODEL]",
+    run: Effect.fnUntraced(function* (name) {
+      const { state } = yield* Session
+      if (name === "") return `The model is ${(yield* (yield* Models).modelFor("agent")).id}.`
+      if (/\s/.test(name)) return yield* new SetupError({ message: "Usage: /model PROVIDER/MODEL" })
+      state.model = yield* (yield* ModelChoice).switchTo(name, state.model)
+      state.exitCode = 0
+      return `The model is now ${state.model}.`
+    }),
+  },
+  cost: {
+    summary: "Show the tokens and money spent since the start.",
+    anytime: true,
+    afterVerdicts: true,
+    run: () =>
+      Effect.map(Meter, (meter) => {
+        const { turns, usage, cost } = meter.totals()
+        return `${plural(turns, "turn")} | ${formatSpend(usage, cost)}`
+      }),
+  },
+  status: {
+    summary: "Show the set-up in force, and what is wrong with it.",
+    anytime: true,
+    afterVerdicts: true,
+    run: Effect.fnUntraced(function* () {
+      return formatStatus(yield* Effect.provideService(gatherStatus, LoadedConfig, (yield* ModelChoice).config()))
+    }),
+  },
+  history: {
+    summary: "List the recorded tasks.",
+    anytime: true,
+    afterVerdicts: true,
+    run: () => historyTable,
+  },
+  skills: {
+    summary: "List, find, add or remove skills.",
+    words: skillsUsage,
+    run: (typed) => Effect.map(manageSkills(wordsOf(typed)), ({ text }) => text),
+  },
+} satisfies SlashCommands

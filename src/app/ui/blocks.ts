@@ -1,0 +1,106 @@
+import { oneLine, plural } from "../../domain/text.ts"
+import { formatSpend } from "../../domain/Usage.ts"
+import { describeSuggestions } from "../cli/describe.ts"
+import { drawPiece } from "./markdown.ts"
+import type { Block } from "./state.ts"
+import { accent, bold, dim, hang, ink, plain } from "./text.ts"
+import { colourDiffLine, drawFinishedCall } from "./toolCalls.ts"
+
+const SAID_LINES = 12
+
+type BlockOf<K extends Block["kind"]> = Extract<Block, { kind: K }>
+
+const paragraph = (paint: (text: string) => string, prefix: string, text: string, width: number) =>
+  hang(prefix, plain(text).split("\n").map(paint).join("\n"), width)
+
+const drawSaid = (text: string, width: number) => {
+  const lines = text.split("\n")
+  const rest = lines.length > SAID_LINES ? [dim(`  … ${plural(lines.length - SAID_LINES, "more line")}`)] : []
+  return [...paragraph(bold, accent("› "), lines.slice(0, SAID_LINES).join("\n"), width), ...rest]
+}
+
+const drawVerdict = ({ event: { verdict, vetoes, passed }, task }: BlockOf<"verdict">, width: number) => {
+  const colour = ink(passed ? "green" : "yellow")
+  const about = task ? dim(` on "${plain(oneLine(task, 40))}"`) : ""
+  const text = `${colour(`Judge: ${verdict?.score}/10`)}${about}  ${plain(verdict?.critique ?? "")}`
+  return [
+    ...hang(colour(passed ? "✓ " : "✗ "), text, width),
+    ...vetoes.flatMap((veto) => paragraph(ink("red"), "  ", `Veto: ${veto}`, width)),
+  ]
+}
+
+const drawResult = ({ event }: BlockOf<"result">, width: number) => {
+  const { status, reason, score, branch, filesChanged, usage, cost } = event
+  const changed = filesChanged.length > 0 ? `${plural(filesChanged.length, "file")} changed | ` : ""
+  // A verdict has given its reasons already.
+  const why = status === "failed" && score !== null ? null : reason
+  return [
+    ...(why ? paragraph(ink(status === "interrupted" ? "yellow" : "red"), "  ", why, width) : []),
+    ...(branch ? paragraph(ink("yellow"), "  ", `The work is kept on the branch ${branch}.`, width) : []),
+    ...paragraph(dim, "  ", changed + formatSpend(usage, cost), width),
+  ]
+}
+
+/** A line of a table wraps under its last column. */
+const drawOutputLine = (line: string, width: number) => {
+  const columns = /^.* {2}(?=\S)/.exec(line.slice(0, width / 2))?.[0] ?? ""
+  return hang(columns, line.slice(columns.length), width)
+}
+
+const draw = (block: Block, width: number): Array<string> => {
+  switch (block.kind) {
+    case "said":
+      return drawSaid(block.text, width)
+    case "output":
+      return plain(block.text)
+        .split("\n")
+        .flatMap((line) => drawOutputLine(line, width))
+    case "diff":
+      return plain(block.text).trimEnd().split("\n").map(colourDiffLine)
+    case "question":
+      return paragraph(ink("yellow"), ink("yellow")("? "), block.text, width)
+    case "tool":
+      return drawFinishedCall(block.call, block.output, block.failed, width)
+    case "lines":
+      return block.lines.flatMap(({ text, style }) => paragraph(ink(style), "", text, width))
+    case "verdict":
+      return drawVerdict(block, width)
+    case "suggestions":
+      return describeSuggestions(block.suggestions).flatMap(({ text, style }) => {
+        const [, number = "", rest = ""] = /^\s*(\d+\. )?(.*)/s.exec(text) ?? []
+        return paragraph(ink(style), `  ${ink(style)(number)}`, rest, width)
+      })
+    case "result":
+      return drawResult(block, width)
+    default:
+      return drawPiece(block, width)
+  }
+}
+
+/** Blocks of one group stand together, and a blank line parts one group from the next. */
+const groupOf = ({ kind }: Pick<Block, "kind">): string => {
+  if (["prose", "table", "fence", "code"].includes(kind)) return "reply"
+  return ["verdict", "suggestions", "result"].includes(kind) ? "outcome" : kind
+}
+
+/** What was printed last, as far as spacing goes. */
+export interface Above {
+  readonly group: string
+  /** Blank lines of a reply are owed, and paid only if more of it follows. */
+  readonly owesBlank: boolean
+}
+
+export const drawBlocks = (blocks: ReadonlyArray<Block>, width: number, before: Above) => {
+  let above = before
+  const lines = blocks.flatMap((block) => {
+    const group = groupOf(block)
+    if (block.kind === "prose" && block.text.trim() === "") {
+      above = { ...above, owesBlank: true }
+      return []
+    }
+    const isApart = above.owesBlank || group !== above.group || block.kind === "said" || block.kind === "verdict"
+    above = { group, owesBlank: false }
+    return isApart ? ["", ...draw(block, width)] : draw(block, width)
+  })
+  return { lines, above }
+}

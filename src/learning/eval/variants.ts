@@ -1,0 +1,94 @@
+import { basename, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Layer from "effect/Layer"
+import { SKILLS_FOLDER } from "../../agent/extensions/skills/find.ts"
+import { readSkill } from "../../agent/extensions/skills/Skill.ts"
+import { conditionsOf } from "../../domain/Episode.ts"
+import { SetupError } from "../../domain/errors.ts"
+import { Settings } from "../../domain/Settings.ts"
+import { paragraphs, tagged } from "../../domain/text.ts"
+import { entriesOf } from "../../host/snapshots/entries.ts"
+import { ModelSource } from "../../model/ModelSource.ts"
+import { currentGeneration, lessonsOf, readGeneration } from "../optimizer/generations.ts"
+import type { ReplaySettings } from "../replay/Replay.ts"
+import { replaySettings } from "../replay/Replayer.ts"
+import type { Experiment, VariantEntry } from "./Experiment.ts"
+import { readPromptFile } from "./promptFile.ts"
+import { folderAt, snapshotFolder } from "./sources.ts"
+
+/** A skill's files, under the paths that they would have if it were installed in the project. */
+const skillFiles = Effect.fnUntraced(function* (folder: string) {
+  const found = readSkill(folder) ?? Either.left(`${folder} has no SKILL.md.`)
+  const { name } = yield* Either.mapLeft(found, (message) => new SetupError({ message }))
+  const files = yield* entriesOf((yield* snapshotFolder(folder)).snapshot)
+  return [...files].map(([path, entry]) => [`${SKILLS_FOLDER}/${name}/${path}`, entry] as const)
+})
+
+/** The agent's model by its full name. One that is set up wrongly says so here, before anything is paid for. */
+const checkModels = (own: ReplaySettings) =>
+  Effect.gen(function* () {
+    const { modelFor } = yield* ModelSource
+    const settings = yield* Settings
+    const judge = settings.judge ? (yield* modelFor("judge")).id : null
+    return { model: (yield* modelFor("agent")).id, judge, conditions: conditionsOf(settings) }
+  }).pipe(
+    Effect.provide(own.model || own.judge_model ? Layer.fresh(ModelSource.layer) : Layer.empty),
+    Effect.updateService(Settings, (settings) => replaySettings(settings, own)),
+  )
+
+const loadVariant = Effect.fnUntraced(function* (entry: VariantEntry, experiment: Experiment) {
+  const { base } = experiment
+  const { name, description, prompt, instructions, knowledge = [], generation, skills = [], ...own } = entry
+  const { judge } = yield* Settings
+  // Not the config's: a second round would show the output of hidden tests, so an experiment has to ask for it.
+  const { max_iterations } = experiment.settings
+  const settings: ReplaySettings = { judge, max_iterations, ...own }
+  const lessons = generation === undefined ? yield* currentGeneration : yield* readGeneration(generation)
+  if (!lessons)
+    return yield* new SetupError({ message: `there is no generation ${generation}. See \`loop learned log\`.` })
+
+  const promptFiles = prompt ? [resolve(base, prompt)] : []
+  const knowledgeFiles = knowledge.map((path) => resolve(base, path))
+  const prompts = yield* Effect.forEach(promptFiles, (path) => readPromptFile(path, base))
+  const notes = yield* Effect.forEach(knowledgeFiles, (path) =>
+    Effect.map(readPromptFile(path, base), (text) => tagged("knowledge", `From ${basename(path)}:\n${text}`)),
+  )
+  const folders = yield* Effect.forEach(skills, (path) => folderAt(base, path))
+  return {
+    name,
+    generation: lessons.generation,
+    job: { lessons: lessonsOf(lessons), settings, instructions: paragraphs(...prompts, instructions, ...notes) },
+    skills: (yield* Effect.forEach(folders, skillFiles)).flat(),
+    ownFiles: [...promptFiles, ...knowledgeFiles, ...folders],
+    ...(yield* checkModels(settings)),
+  }
+})
+
+export type Variant = Effect.Effect.Success<ReturnType<typeof loadVariant>>
+
+/** With none listed: no lessons, against those in use if there are any. */
+const defaultVariants = Effect.map(currentGeneration, (current) => [
+  { name: "no lessons", generation: 0 },
+  ...(lessonsOf(current).length > 0
+    ? [{ name: `generation ${current.generation}`, generation: current.generation }]
+    : []),
+])
+
+export const loadVariants = Effect.fnUntraced(function* (experiment: Experiment) {
+  const entries: ReadonlyArray<VariantEntry> =
+    experiment.variants.length > 0 ? experiment.variants : yield* defaultVariants
+  const variants: Array<Variant> = []
+  for (const entry of entries) {
+    // A judge follows the agent's model, and two models that each mark their own work cannot be compared.
+    const sharedJudge = entry.model === entries[0]?.model ? entries[0]?.judge_model : (variants[0]?.judge ?? undefined)
+    const variant = loadVariant({ judge_model: sharedJudge, ...entry }, experiment)
+    variants.push(
+      yield* Effect.mapError(
+        variant,
+        ({ message }) => new SetupError({ message: `Variant "${entry.name}": ${message}` }),
+      ),
+    )
+  }
+  return variants
+})

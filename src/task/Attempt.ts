@@ -1,0 +1,91 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { Conversation } from "../agent/context/Conversation.ts"
+import { Instructions } from "../agent/context/Instructions.ts"
+import type { Action, Round, TestRun } from "../domain/Episode.ts"
+import type { SetupError } from "../domain/errors.ts"
+import type { Image } from "../domain/Message.ts"
+import { Settings } from "../domain/Settings.ts"
+import type { Task } from "../domain/Task.ts"
+import { type CommandResult, Shell } from "../host/shell/Shell.ts"
+import { Models } from "../model/Models.ts"
+import type { TaskChanges } from "../storage/changes.ts"
+import { type LessonsInUse, lessonsInUse } from "../storage/lessons.ts"
+import { hasCriteria } from "./assess.ts"
+import { recap } from "./prompts.ts"
+import { type FileTracker, trackFiles } from "./trackFiles.ts"
+
+/** Runs a test command on a snapshot of the work. */
+export type Tester = (command: string, snapshot: string) => Effect.Effect<CommandResult, SetupError>
+
+export interface RunOptions {
+  /** In place of the lessons in use, as in a replay. */
+  readonly lessons?: LessonsInUse
+  readonly images?: ReadonlyArray<Image>
+  /** It was typed in conversation. If it has no criteria and changes no file, it is not tested or tried again. */
+  readonly mayBeChat?: boolean
+  /** In place of running the tests in the workspace, as for hidden tests. */
+  readonly tester?: Tester
+  /** The snapshot that the workspace has just been filled from, which spares taking the first. */
+  readonly start?: string
+}
+
+/** A round that has begun and has no outcome yet. */
+export interface OpenRound {
+  answer: string
+  readonly actions: Array<Action>
+  test: TestRun | null
+}
+
+/** A task under way. It is filled in as the work goes, so that a limit, an error or an interrupt loses none of it. */
+export interface Attempt extends LessonsInUse, Omit<RunOptions, "lessons"> {
+  /** It grows by what the person types meanwhile. */
+  task: Task
+  /** The conversation's id. The person may have moved on to another by the time that the verdict is in. */
+  readonly session: string
+  readonly began: number
+  readonly model: string
+  readonly system: string
+  readonly files: FileTracker
+  readonly rounds: Array<Round>
+  unfinished?: OpenRound
+  /** It has had help that a replay would lack. */
+  assisted: boolean
+  /** Set once the task has let go of the files. */
+  changes?: TaskChanges
+}
+
+/** Fixes what the task runs with: lessons that are promoted meanwhile are for the next one. */
+export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: RunOptions) {
+  const settings = yield* Settings
+  const models = yield* Models
+  const conversation = yield* Conversation
+  const instructions = yield* Instructions
+  const { generation, lessons } = options.lessons ?? (yield* lessonsInUse)
+  const model = yield* models.modelFor("agent")
+  const earlier = recap(conversation.messages())
+  const attempt: Attempt = {
+    ...options,
+    task: { ...task, context: earlier ?? task.context },
+    session: conversation.id,
+    mayBeChat: options.mayBeChat && !hasCriteria(task),
+    began: yield* Clock.currentTimeMillis,
+    model: model.id,
+    generation,
+    lessons,
+    system: instructions.systemPrompt(lessons),
+    files: yield* trackFiles(options.start),
+    rounds: [],
+    assisted: earlier !== undefined || options.images !== undefined || settings.sandbox.network,
+  }
+  return attempt
+})
+
+/** Stops what is still running and notes the changes for `loop undo`. From here on the files are someone else's. */
+export const releaseFiles = Effect.fnUntraced(function* (attempt: Attempt) {
+  if (attempt.changes) return attempt.changes
+  const shell = yield* Shell
+  yield* shell.stopAll
+  attempt.changes = yield* attempt.files.finish(attempt.task.text)
+  return attempt.changes
+}, Effect.uninterruptible)

@@ -1,3 +1,0 @@
-export { memoryStorage } from "../storage/memory.ts"
-export { call, type Script, type ScriptedReply, scriptedModel, verdict } from "./scripted.ts"
-export { type TestOptions, testLayer } from "./testLayer.ts"

@@ -1,0 +1,49 @@
+import { describe, expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
+import { Experiment, makeExperiment } from "../../../src/learning/optimizer/strategy/Experiment.ts"
+import { Lab } from "../../../src/learning/optimizer/strategy/Lab.ts"
+import { revise } from "../../../src/learning/optimizer/strategy/revise.ts"
+import { fakeLab, fenced } from "./fakeLab.ts"
+
+const failures = ["one", "two", "three", "four"].map((feedback) => ({ score: 0, feedback }))
+
+/** Revises ["a", "b"] with a model that gives these replies in turn. */
+const revised = (...replies: Array<string>) => {
+  const { lab, prompts } = fakeLab(
+    () => 0,
+    () => replies.shift() ?? "",
+  )
+  return revise("step", ["a", "b"], failures, []).pipe(
+    Effect.provideServiceEffect(Experiment, makeExperiment({ seed: 1, cycle: 0, budget: 0, pinned: [] })),
+    Effect.provideService(Lab, lab),
+    Effect.map((lessons) => ({ lessons, prompts: prompts.map(({ prompt }) => prompt) })),
+  )
+}
+
+describe("revise", () => {
+  it.effect("makes only the edits that two of four asks make, each ask seeing different evidence", () =>
+    Effect.gen(function* () {
+      const answers = [["a", "x"], ["a", "x", "stray"], ["b"], ["a", "b"]]
+      const { lessons, prompts } = yield* revised(...answers.map(fenced))
+      expect(lessons).toEqual(["a", "x"])
+      expect(new Set(prompts).size).toBe(4)
+    }),
+  )
+
+  it.effect("lets the model say which new lines mean the same", () =>
+    Effect.gen(function* () {
+      const answers = ["Lint first.", "Run the linter first.", "Be brief."].map((line) => fenced(["a", "b", line]))
+      const { lessons, prompts } = yield* revised(...answers, fenced(["a", "b"]), fenced(["Lint first."]))
+      expect(lessons).toEqual(["a", "b", "Lint first."])
+      expect(prompts[4]).toContain("Run the linter first.")
+      expect(prompts[4]).toContain("at least 2 of the lists")
+    }),
+  )
+
+  it.effect("loses nothing to refusals, or to answers that list only additions", () =>
+    Effect.gen(function* () {
+      expect((yield* revised("No.", "No.", fenced([]))).lessons).toEqual(["a", "b"])
+      expect((yield* revised(fenced(["x"]), fenced(["x"]), fenced(["x"]))).lessons).toEqual(["a", "b", "x"])
+    }),
+  )
+})
