@@ -19,14 +19,14 @@ import { type Config, loadConfig } from "./config/load.ts"
 import type { Source } from "./config/sources.ts"
 import type { SetupError } from "./domain/errors.ts"
 import { Settings } from "./domain/Settings.ts"
-import { Activity } from "./host/Activity.ts"
-import { Person, SaidYes } from "./host/Person.ts"
 import { Scratch } from "./host/Scratch.ts"
 import { Secrets } from "./host/Secrets.ts"
 import { Sandbox } from "./host/sandbox/Sandbox.ts"
 import { Shell } from "./host/shell/Shell.ts"
 import { Snapshots } from "./host/snapshots/Snapshots.ts"
+import { SaidYes, User } from "./host/User.ts"
 import { findWorkspace, Workspace } from "./host/Workspace.ts"
+import { WriteLog } from "./host/WriteLog.ts"
 import { ModelSource } from "./model/ModelSource.ts"
 import { Models } from "./model/Models.ts"
 import { diskStorage } from "./storage/disk.ts"
@@ -54,7 +54,7 @@ export const projectLayer = (directory: string, overrides: ReadonlyArray<Source>
  * It must not be fresh itself: `provideMerge` would then build it twice, once to provide and once to merge.
  */
 export const hostLayer = Layer.mergeAll(Shell.layer, Snapshots.layer, Files.layer).pipe(
-  Layer.provideMerge(Layer.mergeAll(Scratch.layer, Activity.layer)),
+  Layer.provideMerge(Layer.mergeAll(Scratch.layer, WriteLog.layer)),
 )
 
 interface Additions<R> {
@@ -76,11 +76,11 @@ const equippedAgent = <R = never>({ tools: added = [], systemPrompt }: Additions
     }),
   )
 
-/** The same, with the `ask` tool if a `Person` is provided. A long session builds it again for each request. */
+/** The same, with the `ask` tool if a `User` is provided. A long session builds it again for each request. */
 export const askingAgentLayer = <R = never>(additions: Additions<R> = {}) =>
   Layer.unwrapEffect(
-    Effect.map(Effect.serviceOption(Person), (person) =>
-      equippedAgent({ ...additions, tools: [...Option.toArray(person).map(ask), ...(additions.tools ?? [])] }),
+    Effect.map(Effect.serviceOption(User), (user) =>
+      equippedAgent({ ...additions, tools: [...Option.toArray(user).map(ask), ...(additions.tools ?? [])] }),
     ),
   )
 

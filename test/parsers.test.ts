@@ -10,7 +10,7 @@ import { parseFrontMatter } from "../src/config/frontMatter.ts"
 import { mergeSources } from "../src/config/merge.ts"
 import { makeSource } from "../src/config/sources.ts"
 import { allowedByRules } from "../src/host/commandRules.ts"
-import { startSession } from "../src/host/shell/session.ts"
+import { startShellProcess } from "../src/host/shell/ShellProcess.ts"
 import { parseLessons } from "../src/learning/optimizer/strategy/lessonList.ts"
 import { selectEndpoint } from "../src/model/select.ts"
 import { failure } from "../src/model/wire/failures.ts"
@@ -149,7 +149,7 @@ it("call markup gives back any arguments", () => {
 
 it("a shell session gives each command its own bytes and exit code, wherever the pipe cuts them", async () => {
   // The output goes through `dd`, which passes it on a byte at a time.
-  const session = startSession(["sh", "-c", '"$@" | dd bs=1 2>/dev/null', "-"], tempFolder(), {
+  const session = startShellProcess(["sh", "-c", '"$@" | dd bs=1 2>/dev/null', "-"], tempFolder(), {
     PATH: process.env.PATH,
   })
   onTestFinished(() => Effect.runPromise(session.stop))

@@ -1,9 +1,9 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { bullets } from "../../src/domain/text.ts"
-import { Experiment, makeExperiment } from "../../src/learning/optimizer/strategy/Experiment.ts"
+import { Backend, type ScoredRun, type TrainingTask } from "../../src/learning/optimizer/strategy/Backend.ts"
+import { CycleCalls, makeCycleCalls } from "../../src/learning/optimizer/strategy/CycleCalls.ts"
 import { search } from "../../src/learning/optimizer/strategy/gepa/search.ts"
-import { type Attempt, Lab, type Task } from "../../src/learning/optimizer/strategy/Lab.ts"
 import { initialState } from "../../src/learning/optimizer/strategy/LearningState.ts"
 import type { Lessons } from "../../src/learning/optimizer/strategy/lessonList.ts"
 import { type CycleInput, lifelongDefaults, runCycle } from "../../src/learning/optimizer/strategy/runCycle.ts"
@@ -12,7 +12,7 @@ import { type CycleInput, lifelongDefaults, runCycle } from "../../src/learning/
 export interface World {
   readonly seedInstruction: string
   readonly tasks: (count: number) => ReadonlyArray<string>
-  readonly rollout: (text: string, taskId: string) => Attempt
+  readonly rollout: (text: string, taskId: string) => ScoredRun
   readonly reflect: (prompt: string) => string
   readonly agree: (lists: ReadonlyArray<Lessons>) => ReadonlyArray<string>
   readonly truth: (text: string) => number
@@ -40,7 +40,7 @@ const readInstruction = (world: World) => {
 
 const labOf = (world: World, textOf: (lessons: Lessons) => string) => {
   const answer = <A>(get: () => A) => Effect.asSome(Effect.sync(get))
-  return Lab.of({
+  return Backend.of({
     replay: ({ taskId, lessons }) => answer(() => world.rollout(textOf(lessons), taskId)),
     reflect: ({ prompt }) => answer(() => world.reflect(prompt)),
     agree: ({ lists }) => answer(() => ["```", ...world.agree(withTiesWon(lists).map(asBullets)), "```"].join("\n")),
@@ -64,16 +64,16 @@ export const simulateUser = Effect.fnUntraced(function* (world: World, seed: num
 
   let state = initialState
   const learn = Effect.fnUntraced(
-    function* (lessons: Lessons, tasks: ReadonlyArray<Task>, cycle: number) {
+    function* (lessons: Lessons, tasks: ReadonlyArray<TrainingTask>, cycle: number) {
       if (!settings.gate) {
-        const experiment = makeExperiment({ seed, cycle, budget, pinned: [] })
-        return yield* Effect.provideServiceEffect(search(lessons, tasks, budget), Experiment, experiment)
+        const cycleCalls = makeCycleCalls({ seed, cycle, budget, pinned: [] })
+        return yield* Effect.provideServiceEffect(search(lessons, tasks, budget), CycleCalls, cycleCalls)
       }
       const result = yield* runCycle({ mode, strategy, state, lessons, pinned: [], tasks, budget, seed })
       state = result.state
       return result.outcome._tag === "Promoted" ? result.outcome.lessons : lessons
     },
-    Effect.provideService(Lab, labOf(world, textOf)),
+    Effect.provideService(Backend, labOf(world, textOf)),
   )
 
   let lessons: Lessons = start

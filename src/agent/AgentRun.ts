@@ -13,7 +13,7 @@ export interface AgentRun {
   readonly beforeChange: Effect.Effect<unknown, SetupError>
   /** Hears of each call as it ends, so that a run that is cut short has still been accounted for. */
   readonly onResult: (call: ToolCall, result: ToolResult) => void
-  /** Hears of what the person typed meanwhile, as it joins the conversation. */
+  /** Hears of what the user typed meanwhile, as it joins the conversation. */
   readonly onSteering?: (text: string) => void
 }
 

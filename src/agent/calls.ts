@@ -7,7 +7,7 @@ import type { ToolResult, ToolsService } from "./tools/Tools.ts"
 
 const MAX_PARALLEL_READS = 8
 
-/** Reads that stand next to each other share a batch. Each change has its own, and so has each question to the person. */
+/** Reads that stand next to each other share a batch. Each change has its own, and so has each question to the user. */
 const batches = (calls: ReadonlyArray<ToolCall>, tools: ToolsService): Array<Array<ToolCall>> => {
   const shares = (call: ToolCall | undefined) => call && tools.isReadOnly(call.name) && call.name !== "ask"
   const groups: Array<Array<ToolCall>> = []

@@ -12,7 +12,7 @@ const alternatives = (ast: AST.AST): ReadonlyArray<AST.AST> =>
 
 const booleans = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }))
 
-/** What a person plainly meant: `"5"` for a number, `off` for false, one item for a list. */
+/** What a user plainly meant: `"5"` for a number, `off` for false, one item for a list. */
 const loosened = (value: unknown, kinds: ReadonlyArray<AST.AST>): unknown => {
   if (Predicate.isObject(value)) return value
   const text = String(value).trim()

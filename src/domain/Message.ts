@@ -16,7 +16,7 @@ export type Image = typeof Image.Type
 
 /** What is left of the turns that compaction took out. */
 export const Digest = Schema.Struct({
-  /** The person's own words, one entry a task, oldest first. */
+  /** The user's own words, one entry a task, oldest first. */
   said: Schema.Array(Schema.String),
   notes: Schema.String,
   skills: Schema.Array(Schema.String),
@@ -28,7 +28,7 @@ export const UserMessage = Schema.Struct({
   role: Schema.Literal("user"),
   text: Schema.String,
   images: Schema.optional(Schema.Array(Image)),
-  /** Written by `loop`, such as a critique, and not by the person. */
+  /** Written by `loop`, such as a critique, and not by the user. */
   synthetic: Schema.optional(Schema.Boolean),
   /** Typed during a task: it adds to that task, and starts no new one. */
   steering: Schema.optional(Schema.Boolean),
@@ -69,7 +69,7 @@ export interface ToolSpec {
 export const withoutNative = (message: Message): Message =>
   message.role === "assistant" && message.native ? { ...message, native: undefined } : message
 
-/** Whether a message is the person's request for a new piece of work. */
+/** Whether a message is the user's request for a new piece of work. */
 export const startsTask = (message: Message): boolean =>
   message.role === "user" && !message.synthetic && !message.steering
 

@@ -91,7 +91,7 @@ const make = Effect.gen(function* () {
   const load = Effect.fnUntraced(function* (role: Role) {
     const loaded = models.get(role)
     if (loaded) return loaded
-    // Only a success is kept: a server may be started, or a person be there to ask, the next time.
+    // Only a success is kept: a server may be started, or a user be there to ask, the next time.
     settled ??= yield* Effect.interruptible(
       Effect.flatMap(withDetectedModel(given, env), (detected) => withOfferedModel(detected, env)),
     )

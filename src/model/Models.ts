@@ -16,7 +16,7 @@ import { type Model, ModelSource } from "./ModelSource.ts"
 import { makeOutgoing } from "./outgoing.ts"
 import type { FinishReason, ModelRequest, ReplyPart } from "./Provider.ts"
 import { withRetries } from "./retry.ts"
-import { MAX_CALLS, soundPart, tooManyCalls } from "./soundParts.ts"
+import { MAX_CALLS, tooManyCalls, validatePart } from "./validatePart.ts"
 
 export interface Reply {
   readonly message: AssistantMessage
@@ -67,7 +67,7 @@ const tryOnce = Effect.fnUntraced(function* (role: Role, model: Model, request: 
   let finish: Extract<ReplyPart, { type: "finish" }> | undefined
 
   const take = (given: ReplyPart): Effect.Effect<void, ProviderError> => {
-    const part = given.type === "call" && calls.length === MAX_CALLS ? tooManyCalls() : soundPart(given)
+    const part = given.type === "call" && calls.length === MAX_CALLS ? tooManyCalls() : validatePart(given)
     if (part instanceof ProviderError) return part
     if (part.type === "finish") finish = part
     else if (part.type === "call") calls.push({ id: part.id, name: part.name, arguments: part.arguments })

@@ -4,7 +4,7 @@ import * as Option from "effect/Option"
 import type { Variables } from "../domain/Environment.ts"
 import { SetupError } from "../domain/errors.ts"
 import type { SettingsValue } from "../domain/Settings.ts"
-import { Person } from "../host/Person.ts"
+import { User } from "../host/User.ts"
 import { catalog, splitModelId } from "./catalog.ts"
 import { mainProvider, NO_MODEL, namedEndpoint, selectEndpoint } from "./select.ts"
 
@@ -40,11 +40,11 @@ const offers = { local: "download a model that runs on this machine", echo: "try
 /** Where nothing is set up and someone is there, they may pick a model that needs no key. */
 export const withOfferedModel = Effect.fnUntraced(function* (settings: SettingsValue, env: Variables) {
   if (!lacksProvider(settings, env)) return settings
-  const person = Option.getOrUndefined(yield* Effect.serviceOption(Person))
+  const user = Option.getOrUndefined(yield* Effect.serviceOption(User))
   const choices = Object.entries(offers).map(([name, what]) => `${name}: ${what}`)
   const answer =
-    person && !settings.model
-      ? yield* person.ask("No key is set and no local server was found. Which model?", [...choices, "none: quit"])
+    user && !settings.model
+      ? yield* user.ask("No key is set and no local server was found. Which model?", [...choices, "none: quit"])
       : ""
   const model = Object.keys(offers).find((name) => answer.trim().toLowerCase().startsWith(name))
   return model ? { ...settings, model } : yield* new SetupError({ message: NO_MODEL })

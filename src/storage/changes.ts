@@ -13,7 +13,7 @@ export const TaskChanges = Schema.Struct({
   before: Schema.String,
   after: Schema.String,
   paths: Schema.Array(StoredPath),
-  /** Those of the paths that a person also changed while the task ran. */
+  /** Those of the paths that a user also changed while the task ran. */
   shared: Schema.optional(Schema.Array(StoredPath)),
   /** Set where these changes took the task back. */
   undone: Schema.optional(Schema.Boolean),

@@ -5,7 +5,7 @@ import * as Layer from "effect/Layer"
 import { messageOf, SetupError } from "../domain/errors.ts"
 import { randomName } from "../domain/id.ts"
 import { Workspace } from "../host/Workspace.ts"
-import { DRAFT, makeFolder, namesIn, unlessMissing } from "./files.ts"
+import { makeFolder, namesIn, TEMP_SUFFIX, unlessMissing } from "./files.ts"
 import { LOCKS, takeLock } from "./lock.ts"
 import { Storage } from "./Storage.ts"
 
@@ -16,12 +16,12 @@ export const unusable = (error: unknown): SetupError =>
 
 const replaceFile = (path: string, text: string) => {
   makeFolder(dirname(path))
-  const draft = `${path}.${randomName()}${DRAFT}`
+  const temp = `${path}.${randomName()}${TEMP_SUFFIX}`
   try {
-    fs.writeFileSync(draft, text, { mode: 0o600, flush: true })
-    fs.renameSync(draft, path)
+    fs.writeFileSync(temp, text, { mode: 0o600, flush: true })
+    fs.renameSync(temp, path)
   } finally {
-    fs.rmSync(draft, { force: true })
+    fs.rmSync(temp, { force: true })
   }
 }
 
@@ -44,7 +44,7 @@ export const diskStorage = Layer.effect(
       list: (folder) =>
         at(folder, (path) =>
           namesIn(path)
-            .filter((name) => !name.endsWith(DRAFT))
+            .filter((name) => !name.endsWith(TEMP_SUFFIX))
             .sort(),
         ),
       remove: (name) => at(name, (path) => fs.rmSync(path, { force: true, recursive: true })),

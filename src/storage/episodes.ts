@@ -11,7 +11,7 @@ export const episodeIndex = index("history.jsonl", EpisodeSummary)
 export const saveEpisode = (episode: Episode) =>
   Effect.zipRight(episodeFile(episode.id).write(episode), episodeIndex.append(summarize(episode)))
 
-/** The id may be anything that a person typed. */
+/** The id may be anything that a user typed. */
 export const readEpisode = (id: string) => (/^[\w-]{1,64}$/.test(id) ? episodeFile(id).read : Effect.succeed(undefined))
 
 /** Every recorded task, oldest first. */

@@ -2,7 +2,7 @@ import * as fs from "node:fs"
 import { dirname } from "node:path"
 
 /** Ends the name of a file that is being written, or of a folder that is being removed. Nothing reads these. */
-export const DRAFT = ".draft"
+export const TEMP_SUFFIX = ".draft"
 
 /** The share of the state's cap that pruning leaves free, and that tasks may fill before it runs again. */
 export const HEADROOM = 0.1

@@ -39,9 +39,9 @@ export interface OpenRound {
 
 /** A task under way. It is filled in as the work goes, so that a limit, an error or an interrupt loses none of it. */
 export interface Attempt extends LessonsInUse, Omit<RunOptions, "lessons"> {
-  /** It grows by what the person types meanwhile. */
+  /** It grows by what the user types meanwhile. */
   task: Task
-  /** The conversation's id. The person may have moved on to another by the time that the verdict is in. */
+  /** The conversation's id. The user may have moved on to another by the time that the verdict is in. */
   readonly session: string
   readonly began: number
   readonly model: string

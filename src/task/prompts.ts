@@ -20,7 +20,7 @@ export const feedbackPrompt = ({ vetoes, test, verdict }: Round): string =>
     "Put it right, then give your whole answer again.",
   )
 
-/** What a follow-up needs of the conversation to be judged and replayed: the person's words and the answers. */
+/** What a follow-up needs of the conversation to be judged and replayed: the user's words and the answers. */
 export const recap = (messages: ReadonlyArray<Message>): string | undefined => {
   const lines = messages.flatMap((message) => {
     if (message.role === "user" && message.digest) {
@@ -33,7 +33,7 @@ export const recap = (messages: ReadonlyArray<Message>): string | undefined => {
   return clipMiddle(lines.join("\n"), 8000) || undefined
 }
 
-/** The task with what the person typed during it, which the judge has to hold the work to as well. */
+/** The task with what the user typed during it, which the judge has to hold the work to as well. */
 export const steered = (task: Task, typed: string): Task => ({
   ...task,
   text: paragraphs(task.text, `Added by the user during the work: ${typed}`),

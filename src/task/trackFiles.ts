@@ -5,16 +5,16 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
 import { newId } from "../domain/id.ts"
-import { Activity } from "../host/Activity.ts"
 import type { Secrets } from "../host/Secrets.ts"
 import { cameIntoView } from "../host/snapshots/authorship.ts"
 import { blockedChanges } from "../host/snapshots/restore.ts"
 import { Snapshots } from "../host/snapshots/Snapshots.ts"
 import { Workspace } from "../host/Workspace.ts"
+import { WriteLog } from "../host/WriteLog.ts"
 import { claim, rememberChanges, type TaskChanges, taskUnderWay } from "../storage/changes.ts"
 import type { Storage } from "../storage/Storage.ts"
 
-type Services = Activity | Secrets | Snapshots | Storage | Workspace
+type Services = WriteLog | Secrets | Snapshots | Storage | Workspace
 
 /**
  * Until the scope ends, writes down when files may change, so that a task that is killed, or that runs out of disk,
@@ -25,7 +25,7 @@ const leaveTrail = Effect.fnUntraced(function* (before: string, since: number) {
   const name = `task-${yield* newId}`
   const trail = taskUnderWay(name)
   yield* claim(name)
-  yield* (yield* Activity).watch((period) =>
+  yield* (yield* WriteLog).watch((period) =>
     trail.append({ before, since, ...period }).pipe(Effect.ignore, Effect.provide(services)),
   )
   return trail.remove.pipe(Effect.ignore, Effect.provide(services))
@@ -34,7 +34,7 @@ const leaveTrail = Effect.fnUntraced(function* (before: string, since: number) {
 /** Follows the files through one task, from the `known` snapshot of them if there is one. */
 export const trackFiles = Effect.fnUntraced(function* (known: string | undefined) {
   const snapshots = yield* Snapshots
-  const activity = yield* Activity
+  const writeLog = yield* WriteLog
   const { root, origin } = yield* Workspace
   const services = yield* Effect.context<Services>()
   const scope = yield* Effect.scope
@@ -60,8 +60,8 @@ export const trackFiles = Effect.fnUntraced(function* (known: string | undefined
     // Nobody else works in a copy.
     if (!origin) for (const path of yield* cameIntoView(changes, yield* start, since)) preexisting.add(path)
     for (const { path } of changes) {
-      const isOwn = origin || (!preexisting.has(path) && activity.caused(join(root, path), since))
-      const builtOnOthers = activity.builtOnOthers(join(root, path), since)
+      const isOwn = origin || (!preexisting.has(path) && writeLog.caused(join(root, path), since))
+      const builtOnOthers = writeLog.builtOnOthers(join(root, path), since)
       if (isOwn) own.add(path)
       if (!origin && (!isOwn || builtOnOthers)) others.add(path)
     }
@@ -95,14 +95,14 @@ export const trackFiles = Effect.fnUntraced(function* (known: string | undefined
     /** To be awaited before anything that may change files. */
     beforeChange,
     changedPaths,
-    /** Puts back `loop`'s own changes since a snapshot. A file that a person has touched stays as it is. */
+    /** Puts back `loop`'s own changes since a snapshot. A file that a user has touched stays as it is. */
     goBackTo: Effect.fnUntraced(function* (snapshot: string) {
       yield* beforeChange
       const changes = yield* snapshots.changes(yield* current, snapshot)
       const ours = changes.filter(({ path }) => own.has(path) && !others.has(path))
       const blocked = new Set(blockedChanges(root, ours))
       yield* beforeChange
-      yield* activity.during(snapshots.apply(ours.filter((change) => !blocked.has(change))))
+      yield* writeLog.during(snapshots.apply(ours.filter((change) => !blocked.has(change))))
     }),
     /** Ends the tracking, and notes the changes for `loop undo` unless they were made in a copy. */
     finish: Effect.fnUntraced(function* (task: string) {

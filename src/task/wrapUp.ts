@@ -72,7 +72,7 @@ const resultOf = Effect.fnUntraced(function* (attempt: Attempt, conclusion: Conc
 export const wrapUp = Effect.fn("wrapUp")(function* (attempt: Attempt, ending: Exit.Exit<void, ModelFailure>) {
   const best = bestRound(attempt.rounds)
   const conclusion = conclude(ending, best, (yield* Settings).convergence_threshold)
-  // After an error or an interrupt the files stay as they are: the person decides what the last work is worth.
+  // After an error or an interrupt the files stay as they are: the user decides what the last work is worth.
   const brokeOff = conclusion.status === "error" || conclusion.status === "interrupted"
   const inPlace = attempt.unfinished ? undefined : attempt.rounds.at(-1)
   const kept = brokeOff ? inPlace : best

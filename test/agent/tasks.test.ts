@@ -6,7 +6,7 @@ import { askAside, compactConversation, contextUse } from "../../src/agent/comma
 import { Conversation } from "../../src/agent/context/Conversation.ts"
 import { inPlanMode } from "../../src/agent/planMode.ts"
 import { loadSubagents } from "../../src/agent/subagents.ts"
-import { Person } from "../../src/host/Person.ts"
+import { User } from "../../src/host/User.ts"
 import { userAgentLayer } from "../../src/layers.ts"
 import { call, verdict } from "../../src/sdk/testing/scripted.ts"
 import { runScripted, testLayer } from "../support/layers.ts"
@@ -148,7 +148,7 @@ describe("the person", () => {
     const anew = (task) => task.pipe(Effect.provide(userAgentLayer), Effect.provide(Conversation.inMemory))
     return Effect.gen(function* () {
       expect((yield* anew(doTask("One."))).episode.assisted).toBe(false)
-      expect((yield* Effect.provideService(anew(doTask("Two.")), Person, { ask })).episode.assisted).toBe(true)
+      expect((yield* Effect.provideService(anew(doTask("Two.")), User, { ask })).episode.assisted).toBe(true)
       expect(requests.agent.map((request) => names(request).includes("ask"))).toEqual([false, true, true])
       expect(log).toEqual(["Which?", "answered", "Sure?", "answered"])
       expect(textOf(requests.agent[2])).toMatch(/b\nyes$/)

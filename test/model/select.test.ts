@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { describe, expect, it } from "vitest"
 import { SettingsSchema } from "../../src/domain/Settings.ts"
-import { Person } from "../../src/host/Person.ts"
+import { User } from "../../src/host/User.ts"
 import { Models } from "../../src/model/Models.ts"
 import { selectEndpoint } from "../../src/model/select.ts"
 import { sendEvents, serve } from "../support/server.ts"
@@ -126,7 +126,7 @@ describe("with no model named", () => {
     const { run } = client({ env: {} })
     expect(await run(agentId)).toContain("-m echo")
     const person = { ask: (_, choices) => Effect.succeed(choices[choice]) }
-    expect(await run(Effect.provideService(agentId, Person, person))).toMatch(id)
+    expect(await run(Effect.provideService(agentId, User, person))).toMatch(id)
   })
 })
 

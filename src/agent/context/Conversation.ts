@@ -24,7 +24,7 @@ export interface ConversationService {
   /** A hash of what the model last saw of each file, by its path from the root. It outlasts a compaction. */
   readonly seen: ReadonlyMap<string, string>
   readonly noteSeen: (files: NonNullable<Entry["seen"]>) => Effect.Effect<void, SetupError>
-  /** Queues what the person types during a task. The agent takes it up at its next turn. */
+  /** Queues what the user types during a task. The agent takes it up at its next turn. */
   readonly steer: (text: string) => void
   /** Empties that queue. Once a task has ended, this gives what came too late for it. */
   readonly takeSteering: () => ReadonlyArray<UserMessage>

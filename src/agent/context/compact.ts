@@ -34,7 +34,7 @@ interface CompactOptions {
   readonly threshold: number
   /** The share that it must fit in, even if the last turn has to be cut for that. */
   readonly limit: number
-  /** Set where the person asked: then only the last turn stays as it is. */
+  /** Set where the user asked: then only the last turn stays as it is. */
   readonly asked?: { readonly focus: string | undefined }
 }
 

@@ -9,7 +9,7 @@ const SHARE = { task: 0.3, earlierTasks: 0.1, skills: 0.25, todo: 0.05 }
 export const digestOf = (messages: ReadonlyArray<Message>): Digest | undefined =>
   messages[0]?.role === "user" ? messages[0].digest : undefined
 
-/** The person's words, one entry a task, with what they typed during it. */
+/** The user's words, one entry a task, with what they typed during it. */
 const wordsIn = (messages: ReadonlyArray<Message>): Array<string> => {
   const said = [...(digestOf(messages)?.said ?? [])]
   for (const message of messages) {
@@ -42,7 +42,7 @@ const fitWords = (said: ReadonlyArray<string>, tokens: number): Array<string> =>
 }
 
 /**
- * What no summary is trusted with: the person's own words, the skills that were loaded and the checklist.
+ * What no summary is trusted with: the user's own words, the skills that were loaded and the checklist.
  * `taskGoesOn` says that the last task in `older` is the one at hand, which gets room of its own.
  */
 export const keptVerbatim = (

@@ -31,7 +31,7 @@ const clipMessage = (message: Message, tokens: number): Message => {
 
 const SMALLEST_PIECE = 30
 
-/** Cuts the longest texts until the messages fit, if they can. No message goes, and the person's words stay whole. */
+/** Cuts the longest texts until the messages fit, if they can. No message goes, and the user's words stay whole. */
 export const shrink = (messages: ReadonlyArray<Message>, tokens: number): ReadonlyArray<Message> => {
   let shrunk = messages
   for (let piece = tokens; tokensOf(shrunk) > tokens && piece >= SMALLEST_PIECE; piece *= 0.8)

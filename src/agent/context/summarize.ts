@@ -30,7 +30,7 @@ interface SummaryOptions {
   readonly tokens: number
   /** The agent's window. The summary model is often the same one, and may overstate its own. */
   readonly window: number
-  /** What the person wants the notes to dwell on. */
+  /** What the user wants the notes to dwell on. */
   readonly focus?: string | undefined
 }
 

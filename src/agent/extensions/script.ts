@@ -1,7 +1,7 @@
 const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`
 
 /**
- * A line for `Shell` that runs a person's script. Outside values reach it only as variables and as `$0`, `$1`…,
+ * A line for `Shell` that runs a user's script. Outside values reach it only as variables and as `$0`, `$1`…,
  * so they are never read as code. The variables are set by the shell itself and show in no process list.
  */
 export const scriptLine = (options: {

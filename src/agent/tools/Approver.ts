@@ -6,14 +6,14 @@ import * as Schema from "effect/Schema"
 import type { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { allowedByRules } from "../../host/commandRules.ts"
-import { type ApprovalRequest, Person } from "../../host/Person.ts"
 import type { Secrets } from "../../host/Secrets.ts"
+import { type ApprovalRequest, User } from "../../host/User.ts"
 import { journal } from "../../storage/records.ts"
 import type { Storage } from "../../storage/Storage.ts"
 
 const savedRules = journal("approvals.jsonl", Schema.Struct({ action: Schema.String, subject: Schema.String }))
 
-const byRuleOrPerson = Effect.gen(function* () {
+const byRuleOrUser = Effect.gen(function* () {
   const { allow } = (yield* Settings).sandbox
   const storage = yield* Effect.context<Storage | Secrets>()
   const oneQuestionAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
@@ -25,8 +25,8 @@ const byRuleOrPerson = Effect.gen(function* () {
     if (saved.includes(request.subject)) return true
     // Only the config's rules match by their first words: "always" for `git push` says nothing of `--force`.
     if (request.action === "run" && allowedByRules(request.subject, allow)) return true
-    const person = yield* Effect.serviceOption(Person)
-    const answer = Option.isSome(person) ? yield* person.value.approve(request) : "deny"
+    const user = yield* Effect.serviceOption(User)
+    const answer = Option.isSome(user) ? yield* user.value.approve(request) : "deny"
     if (answer === "always") yield* savedRules.append(request)
     return answer !== "deny"
   })
@@ -38,7 +38,7 @@ export class Approver extends Context.Tag("loop/Approver")<
   Approver,
   { readonly approve: (request: ApprovalRequest) => Effect.Effect<boolean, SetupError> }
 >() {
-  /** A rule, else the person's answer, else no. */
-  static readonly layer = Layer.effect(Approver, byRuleOrPerson)
+  /** A rule, else the user's answer, else no. */
+  static readonly layer = Layer.effect(Approver, byRuleOrUser)
   static readonly always = (answer: boolean) => Layer.succeed(Approver, { approve: () => Effect.succeed(answer) })
 }

@@ -16,7 +16,7 @@ export interface ToolOutput {
   readonly text: string
   readonly failed?: boolean
   readonly images?: ReadonlyArray<Image>
-  /** It drew on something that a replay would not have: a person, the network or an outside tool. */
+  /** It drew on something that a replay would not have: a user, the network or an outside tool. */
   readonly assisted?: boolean
 }
 

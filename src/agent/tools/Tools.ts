@@ -67,7 +67,7 @@ export const makeTools = Effect.fnUntraced(function* <R>(tools: ReadonlyArray<To
       return new ToolError({
         message: `Unknown tool "${call.name}". The tools are: ${[...byName.keys()].join(", ") || "none"}.`,
       })
-    // The caller's context wins, so that a tool sees the running task's events, meter and person.
+    // The caller's context wins, so that a tool sees the running task's events, meter and user.
     return Effect.flatMap(decodeArguments(call), (input) =>
       aroundTool(
         call.name,

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { ApprovalRequest } from "../../host/Person.ts"
+import type { ApprovalRequest } from "../../host/User.ts"
 import { Approver } from "./Approver.ts"
 import { ToolError } from "./Tool.ts"
 

@@ -13,10 +13,10 @@ export interface Facts {
   readonly pending: number
 }
 
-/** All that a session shows of itself: the events of the work at hand, and these. */
+/** All that an interaction shows of itself: the events of the work at hand, and these. */
 export type Update =
   | Event
-  /** A line of the person's, at the moment that it is taken up. */
+  /** A line of the user's, at the moment that it is taken up. */
   | { readonly type: "said"; readonly text: string }
   /** What a command has to say. */
   | { readonly type: "output"; readonly text: string; readonly format?: "diff" | "markdown" }
@@ -33,6 +33,6 @@ export type Update =
 
 export type Show = (update: Update) => Effect.Effect<void>
 
-/** What a person at a terminal can do, at any time. */
+/** What a user at a terminal can do, at any time. */
 export type Input =
   { readonly type: "line"; readonly text: string } | { readonly type: "interrupt" } | { readonly type: "quit" }

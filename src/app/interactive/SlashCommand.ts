@@ -1,10 +1,11 @@
 import type * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import type { ModelFailure } from "../../model/Models.ts"
-import type { ProjectServices, sessionLayer } from "./layers.ts"
-import type { Session } from "./Session.ts"
+import type { Interaction } from "./Interaction.ts"
+import type { interactionLayer, ProjectServices } from "./layers.ts"
 
-export type SessionServices = Session | ProjectServices | Layer.Layer.Success<ReturnType<typeof sessionLayer>>
+export type InteractionServices =
+  Interaction | ProjectServices | Layer.Layer.Success<ReturnType<typeof interactionLayer>>
 
 export interface SlashCommand {
   readonly summary: string
@@ -12,12 +13,12 @@ export interface SlashCommand {
   readonly words?: string
   /** It runs at once, even during a task. Any other waits for its turn. */
   readonly anytime?: true
-  /** It takes long and touches nothing of the conversation, so a person gets the prompt back at once. */
+  /** It takes long and touches nothing of the conversation, so a user gets the prompt back at once. */
   readonly inBackground?: true
   /** It shows what verdicts change, so in a script it waits for those that are still to come. */
   readonly afterVerdicts?: true
   /** Gives the text to show, if any. */
-  readonly run: (typed: string) => Effect.Effect<unknown, ModelFailure, SessionServices>
+  readonly run: (typed: string) => Effect.Effect<unknown, ModelFailure, InteractionServices>
 }
 
 export type SlashCommands = Readonly<Record<string, SlashCommand>>

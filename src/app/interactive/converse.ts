@@ -5,7 +5,7 @@ import type * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import { Conversation } from "../../agent/context/Conversation.ts"
 import { Events, notice } from "../../domain/Event.ts"
-import { Person, type PersonService } from "../../host/Person.ts"
+import { User, type UserService } from "../../host/User.ts"
 import { LoadedConfig, projectLayer } from "../../layers.ts"
 import { Optimizer } from "../../learning/optimizer/Optimizer.ts"
 import { Meter } from "../../model/Meter.ts"
@@ -16,20 +16,20 @@ import { readContextFile } from "../cli/input.ts"
 import { report } from "../cli/output.ts"
 import { showWhereItWas } from "./commands/conversation.ts"
 import type { Input, Show } from "./FrontEnd.ts"
-import { followPerson } from "./followPerson.ts"
 import { followScript } from "./followScript.ts"
+import { followUser } from "./followUser.ts"
 import { showingFailure } from "./handleLine.ts"
-import { type ProjectServices, sessionLayer } from "./layers.ts"
-import { makeSession, Session } from "./Session.ts"
+import { Interaction, makeInteraction } from "./Interaction.ts"
+import { interactionLayer, type ProjectServices } from "./layers.ts"
 
 export type FrontEnd = { readonly show: Show; readonly hasStatusLine?: true } & (
-  | { readonly inputs: Queue.Dequeue<Input>; readonly person: PersonService }
+  | { readonly inputs: Queue.Dequeue<Input>; readonly user: UserService }
   | { readonly nextLine: Effect.Effect<string | undefined> }
 )
 
 /** A script goes on without a model, as its next line may well be `/model`. */
 const opening = Effect.gen(function* () {
-  const { state, refresh } = yield* Session
+  const { state, refresh } = yield* Interaction
   const { warning } = yield* LoadedConfig
   if (warning) yield* notice(warning)
   yield* showWhereItWas
@@ -44,23 +44,23 @@ const opening = Effect.gen(function* () {
 
 /** It asks nobody, and says what it has to say between the lines. */
 const learnMeanwhile = Effect.gen(function* () {
-  const { show, refresh } = yield* Session
+  const { show, refresh } = yield* Interaction
   yield* (yield* Optimizer).background.pipe(
     Effect.provideService(Events, (event) => Effect.zipRight(show({ type: "background", event }), refresh)),
-    Effect.mapInputContext((context: Context.Context<never>) => Context.omit(Person)(context)),
+    Effect.mapInputContext((context: Context.Context<never>) => Context.omit(User)(context)),
     Effect.forkScoped,
   )
 })
 
 /** Gives the exit code, and the conversation's id if there is something to carry on. */
 const follow = Effect.fnUntraced(function* (frontEnd: FrontEnd) {
-  const { state } = yield* Session
+  const { state } = yield* Interaction
   yield* learnMeanwhile
   if ("nextLine" in frontEnd) {
     yield* Effect.zipRight(opening, followScript(frontEnd.nextLine))
     return { exitCode: state.exitCode, saved: undefined }
   }
-  yield* followPerson(frontEnd.inputs, opening)
+  yield* followUser(frontEnd.inputs, opening)
   const { id, messages } = yield* Conversation
   return { exitCode: state.model ? 0 : state.exitCode, saved: messages().length > 0 ? id : undefined }
 })
@@ -77,11 +77,11 @@ export const converse = (
     yield* show({ type: "busy", activity: "Starting" })
     const criteria = { success: flags.success ?? [], failure: flags.failure ?? [] }
     const isolate = flags.isolate ?? false
-    const mayBeChat = "person" in frontEnd && flags.test === undefined
-    const session = makeSession({ show, hasStatusLine, criteria, attachments, isolate, mayBeChat })
-    const services = Layer.scoped(Session, session).pipe(
-      Layer.provideMerge(sessionLayer(flags, "nextLine" in frontEnd)),
-      Layer.provideMerge("person" in frontEnd ? Layer.succeed(Person, frontEnd.person) : Layer.empty),
+    const mayBeChat = "user" in frontEnd && flags.test === undefined
+    const interaction = makeInteraction({ show, hasStatusLine, criteria, attachments, isolate, mayBeChat })
+    const services = Layer.scoped(Interaction, interaction).pipe(
+      Layer.provideMerge(interactionLayer(flags, "nextLine" in frontEnd)),
+      Layer.provideMerge("user" in frontEnd ? Layer.succeed(User, frontEnd.user) : Layer.empty),
     )
     return yield* follow(frontEnd).pipe(Effect.scoped, Effect.provide(services), Effect.provideService(Events, show))
   }).pipe(

@@ -3,7 +3,7 @@ import * as Layer from "effect/Layer"
 import { type EventSink, Events } from "../../domain/Event.ts"
 import { askingAgentLayer } from "../../layers.ts"
 
-/** Skills, subagents and AGENTS.md may change during a session, and an MCP server may come up late. */
+/** Skills, subagents and AGENTS.md may change during an interaction, and an MCP server may come up late. */
 export const makeCurrentAgent = Effect.gen(function* () {
   const build = Effect.scoped(Layer.build(Layer.fresh(askingAgentLayer())))
   const said = new Set<string>()

@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
 import { commandOf } from "./commands/index.ts"
 import { handleRequest } from "./handleLine.ts"
+import { Interaction } from "./Interaction.ts"
 import { parseLine } from "./parseLine.ts"
-import { Session } from "./Session.ts"
 
 /** Piped lines, each after the one before. None of them steers a task or answers a question. */
 export const followScript = Effect.fnUntraced(function* (nextLine: Effect.Effect<string | undefined>) {
-  const { verdicts } = yield* Session
+  const { verdicts } = yield* Interaction
   while (true) {
     const request = parseLine((yield* nextLine) ?? "quit")
     if (request.kind === "quit") return yield* verdicts

@@ -6,8 +6,8 @@ import { ModelChoice } from "./ModelChoice.ts"
 
 export type ProjectServices = Layer.Layer.Success<ReturnType<typeof projectLayer>>
 
-/** What a session has on top of its project. */
-export const sessionLayer = (flags: ResumeOptions & { readonly yes?: boolean }, isScript: boolean) =>
+/** What an interaction has on top of its project. */
+export const interactionLayer = (flags: ResumeOptions & { readonly yes?: boolean }, isScript: boolean) =>
   Layer.mergeAll(userAgentLayer, Conversation.saved(flags), optimizerLayer).pipe(
     Layer.provide(Layer.succeed(WaitsForServers, isScript)),
     Layer.provideMerge(ModelChoice.layer),

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import { Environment } from "../../domain/Environment.ts"
 import { report } from "../cli/output.ts"
-import { askingPerson, type Question } from "../cli/terminalPerson.ts"
+import { askingUser, type Question } from "../cli/terminalUser.ts"
 import type { Input, Show } from "./FrontEnd.ts"
 import { showAsLines } from "./lineOutput.ts"
 
@@ -97,7 +97,7 @@ export const openPrompt = Effect.gen(function* () {
     )
 
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
-  const person = askingPerson(
+  const user = askingUser(
     (question) => oneAtATime(ask(question)),
     (text) => send({ type: "line", text }),
   )
@@ -107,5 +107,5 @@ export const openPrompt = Effect.gen(function* () {
       if (update.type === "busy" || update.type === "idle") isBusy = update.type === "busy"
       return write(update)
     })
-  return { inputs, person, show }
+  return { inputs, user, show }
 })

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { Invocation } from "../cli/Command.ts"
 import type { taskFlags } from "../cli/flags.ts"
-import { isPersonThere } from "../cli/terminalPerson.ts"
+import { isUserThere } from "../cli/terminalUser.ts"
 import { converse } from "./converse.ts"
 import { showAsJson, showAsLines } from "./lineOutput.ts"
 import { openLines, openPrompt } from "./linePrompt.ts"
@@ -15,5 +15,5 @@ const openScript = Effect.map(openLines({ crlfDelay: Number.POSITIVE_INFINITY })
 export const runRepl = (invocation: Invocation<typeof taskFlags>) => {
   const { json } = invocation.flags
   const script = Effect.map(openScript, (nextLine) => ({ nextLine, show: json ? showAsJson : showAsLines() }))
-  return converse(invocation, isPersonThere() && !json ? openPrompt : script)
+  return converse(invocation, isUserThere() && !json ? openPrompt : script)
 }

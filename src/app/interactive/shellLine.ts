@@ -7,7 +7,7 @@ import { SetupError } from "../../domain/errors.ts"
 import { clipMiddle, tagged } from "../../domain/text.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Shell } from "../../host/shell/Shell.ts"
-import { Session } from "./Session.ts"
+import { Interaction } from "./Interaction.ts"
 
 const SECONDS = 3600
 /** Past this, only the end of the output is shown, so that a runaway command cannot bury the conversation. */
@@ -41,23 +41,25 @@ const relay = Effect.fnUntraced(function* (show: (text: string) => Effect.Effect
   }
 })
 
-/** `!command`. It is the person's own, so it runs outside the sandbox. The model hears of it with the next task. */
+/** `!command`. It is the user's own, so it runs outside the sandbox. The model hears of it with the next task. */
 export const runShellLine = Effect.fnUntraced(function* (command: string) {
   if (command === "") return yield* new SetupError({ message: "Put a command after the !, as in !git status." })
   if (/^cd( [^;&|\n]*)?$/.test(command))
     return yield* new SetupError({ message: `Each command starts in the working folder. Try !${command} && …` })
-  const session = yield* Session
+  const interaction = yield* Interaction
   const shell = yield* Shell
   const shown: Array<string> = []
   const show = (text: string) =>
     Effect.suspend(() => {
       shown.push(text)
-      return session.show({ type: "output", text })
+      return interaction.show({ type: "output", text })
     })
   // Even an interrupted one: a server's error is often what the next task is about.
   yield* Effect.addFinalizer(() =>
     Effect.sync(() =>
-      session.attach(tagged("command_run_by_user", `$ ${command}\n${clipMiddle(shown.join("\n"), TOLD_CHARACTERS)}`)),
+      interaction.attach(
+        tagged("command_run_by_user", `$ ${command}\n${clipMiddle(shown.join("\n"), TOLD_CHARACTERS)}`),
+      ),
     ),
   )
 

@@ -10,7 +10,7 @@ import { visibleWidth } from "./tui.vendor.ts"
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 export const SPINNER_MS = 100
-const DRAFT_ROWS = 12
+const UNFINISHED_ROWS = 12
 
 export interface Frame {
   readonly width: number
@@ -54,10 +54,10 @@ const drawActivity = ({ activity, thought, calls }: State, { width, elapsedMs, a
 /** The area under the scrollback that is drawn again and again. Only the end of an unfinished piece is in it. */
 export const drawLive = (state: State, frame: Frame): Array<string> => {
   const { width, above, editor, hint } = frame
-  const { line, table, fence } = state.draft
-  const draft = { line: line.slice(-DRAFT_ROWS * width), table: table.slice(0, DRAFT_ROWS), fence }
+  const { line, table, fence } = state.unfinished
+  const unfinished = { line: line.slice(-UNFINISHED_ROWS * width), table: table.slice(0, UNFINISHED_ROWS), fence }
   return [
-    ...drawBlocks(finish(draft), width, above).lines.slice(-DRAFT_ROWS),
+    ...drawBlocks(finish(unfinished), width, above).lines.slice(-UNFINISHED_ROWS),
     "",
     ...drawActivity(state, frame),
     ...state.waiting.slice(-3).map((text) => dim(`  ↳ ${plain(oneLine(text.slice(0, 1000), width))}`)),

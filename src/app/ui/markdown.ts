@@ -8,25 +8,25 @@ export interface Piece {
 }
 
 /** What is left of a reply once its finished pieces are taken. */
-export interface Draft {
+export interface Unfinished {
   readonly line: string
   readonly table: ReadonlyArray<string>
   /** The marks that opened the code block, inside of one. */
   readonly fence: string | undefined
 }
 
-export const emptyDraft: Draft = { line: "", table: [], fence: undefined }
+export const nothingUnfinished: Unfinished = { line: "", table: [], fence: undefined }
 
 const tableOf = (rows: ReadonlyArray<string>): Array<Piece> =>
   rows.length > 0 ? [{ kind: "table", text: rows.join("\n") }] : []
 
 /** Takes in more of a reply. The work follows the new text, not the reply's length. */
-export const feed = (draft: Draft, delta: string): readonly [Draft, Array<Piece>] => {
+export const feed = (unfinished: Unfinished, delta: string): readonly [Unfinished, Array<Piece>] => {
   const [first = "", ...rest] = delta.split("\n")
-  const lines = [draft.line + first, ...rest]
+  const lines = [unfinished.line + first, ...rest]
   const line = lines.pop() ?? ""
   const pieces: Array<Piece> = []
-  let { table, fence } = draft
+  let { table, fence } = unfinished
   for (const text of lines) {
     if (fence) {
       const closes = text.trim().startsWith(fence) && /^(`+|~+)$/.test(text.trim())
@@ -42,9 +42,9 @@ export const feed = (draft: Draft, delta: string): readonly [Draft, Array<Piece>
   return [{ line, table, fence }, pieces]
 }
 
-/** The pieces that a draft would give if the reply ended here. */
-export const finish = (draft: Draft): Array<Piece> => {
-  const [{ table }, pieces] = draft.line === "" ? [draft, []] : feed(draft, "\n")
+/** The pieces that an unfinished reply would give if it ended here. */
+export const finish = (unfinished: Unfinished): Array<Piece> => {
+  const [{ table }, pieces] = unfinished.line === "" ? [unfinished, []] : feed(unfinished, "\n")
   return [...pieces, ...tableOf(table)]
 }
 

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
-import { askingPerson, type Question } from "../cli/terminalPerson.ts"
+import { askingUser, type Question } from "../cli/terminalUser.ts"
 import type { Input, Update } from "../interactive/FrontEnd.ts"
 import type { Completions } from "./completion.ts"
 import { makeEditor } from "./editor.ts"
@@ -10,7 +10,7 @@ import { matchesKey } from "./tui.vendor.ts"
 import { makeView } from "./view.ts"
 
 const BELL = "\x07"
-/** After this long the person has probably turned to something else. */
+/** After this long the user has probably turned to something else. */
 const LONG_WAIT_MS = 10_000
 const TYPING_PAUSE_MS = 700
 const QUIT_HINT = "Ctrl-C again quits."
@@ -131,6 +131,6 @@ export const openUi = Effect.fnUntraced(function* ({ completions, history, onPro
       view.update(update)
     })
 
-  const person = askingPerson(ask, (text) => send({ type: "line", text }))
-  return { inputs, show, person, hasStatusLine: true } as const
+  const user = askingUser(ask, (text) => send({ type: "line", text }))
+  return { inputs, show, user, hasStatusLine: true } as const
 })

@@ -2,7 +2,7 @@ import type { Event } from "../../domain/Event.ts"
 import type { ToolCall } from "../../domain/Message.ts"
 import { describeEvent, type Line, progressBar } from "../cli/describe.ts"
 import type { Facts, Update } from "../interactive/FrontEnd.ts"
-import { type Draft, emptyDraft, feed, finish, type Piece } from "./markdown.ts"
+import { feed, finish, nothingUnfinished, type Piece, type Unfinished } from "./markdown.ts"
 
 type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>
 
@@ -18,7 +18,7 @@ export type Block =
 
 /** All that is not finished. It holds no transcript, so a frame costs the same at any turn. */
 export interface State {
-  readonly draft: Draft
+  readonly unfinished: Unfinished
   readonly streaming: boolean
   /** News that came in the middle of a reply, and waits for its end. */
   readonly held: ReadonlyArray<Block>
@@ -32,7 +32,7 @@ export interface State {
 }
 
 export const initialState: State = {
-  draft: emptyDraft,
+  unfinished: nothingUnfinished,
   streaming: false,
   held: [],
   thought: "",
@@ -52,8 +52,8 @@ const blocksOf = (event: Event, task?: string): Array<Block> => {
 }
 
 const endReply = (state: State, ...blocks: ReadonlyArray<Block>): Step => [
-  { ...state, draft: emptyDraft, streaming: false, held: [], thought: "" },
-  [...finish(state.draft), ...state.held, ...blocks],
+  { ...state, unfinished: nothingUnfinished, streaming: false, held: [], thought: "" },
+  [...finish(state.unfinished), ...state.held, ...blocks],
 ]
 
 const betweenReplies = (state: State, blocks: ReadonlyArray<Block>): Step =>
@@ -65,8 +65,8 @@ const during = (state: State, activity: string): State => ({ ...state, activity:
 export const step = (state: State, update: Update): Step => {
   switch (update.type) {
     case "text": {
-      const [draft, pieces] = feed(state.draft, update.delta)
-      return [{ ...state, draft, streaming: true, thought: "" }, pieces]
+      const [unfinished, pieces] = feed(state.unfinished, update.delta)
+      return [{ ...state, unfinished, streaming: true, thought: "" }, pieces]
     }
     case "reasoning":
       return [{ ...state, thought: (state.thought + update.delta).slice(-400) }, []]
@@ -75,7 +75,7 @@ export const step = (state: State, update: Update): Step => {
     case "usage":
       return update.role === "agent" ? endReply(state) : [state, []]
     case "retry":
-      return endReply({ ...state, draft: emptyDraft }, ...blocksOf(update))
+      return endReply({ ...state, unfinished: nothingUnfinished }, ...blocksOf(update))
     case "tool_call":
       return endReply({ ...state, calls: [...state.calls, update] })
     case "tool_result": {
@@ -97,8 +97,8 @@ export const step = (state: State, update: Update): Step => {
       return betweenReplies(state, [{ kind: "said", text: update.text }])
     case "output": {
       if (update.format !== "markdown") return betweenReplies(state, [{ ...update, kind: update.format ?? "output" }])
-      const [draft, pieces] = feed(emptyDraft, update.text)
-      return betweenReplies(state, [...pieces, ...finish(draft)])
+      const [unfinished, pieces] = feed(nothingUnfinished, update.text)
+      return betweenReplies(state, [...pieces, ...finish(unfinished)])
     }
     case "failure":
       return betweenReplies(state, [{ kind: "lines", lines: [{ text: update.message, style: "red" }] }])

@@ -8,16 +8,16 @@ import { Environment } from "../../domain/Environment.ts"
 import { messageOf, SetupError } from "../../domain/errors.ts"
 import { randomName } from "../../domain/id.ts"
 import { Settings } from "../../domain/Settings.ts"
-import { Activity } from "../Activity.ts"
 import { Scratch } from "../Scratch.ts"
 import { learnEnvFile, Secrets, withoutProviderKeys } from "../Secrets.ts"
+import { findGuarded } from "../sandbox/findGuarded.ts"
 import { makePolicy } from "../sandbox/policy.ts"
 import { absentPointers } from "../sandbox/protected.ts"
 import { Sandbox } from "../sandbox/Sandbox.ts"
-import { survey } from "../sandbox/survey.ts"
 import { Workspace } from "../Workspace.ts"
+import { WriteLog } from "../WriteLog.ts"
 import { makeCapture } from "./capture.ts"
-import { type Session, startSession } from "./session.ts"
+import { type ShellProcess, startShellProcess } from "./ShellProcess.ts"
 
 /**
  * - `agent`: in the sandbox, with `.env` files hidden.
@@ -50,7 +50,7 @@ export interface ShellService {
 
 const TIMED_OUT = 124
 
-/** Nothing may wait for a person. */
+/** Nothing may wait for a user. */
 const unattended = {
   TERM: "dumb",
   NO_COLOR: "1",
@@ -71,19 +71,21 @@ const make = Effect.gen(function* () {
   const sandbox = yield* Sandbox
   const scratch = yield* Scratch
   const secrets = yield* Secrets
-  const activity = yield* Activity
+  const writeLog = yield* WriteLog
   const settings = (yield* Settings).sandbox
   const env = yield* Environment
-  const sessions = new Map<ShellMode, Session>()
+  const shells = new Map<ShellMode, ShellProcess>()
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
   /** Protected paths that did not exist, and so could not be mounted read-only. */
   let unguarded: Array<string> = []
 
   const start = Effect.fnUntraced(function* (mode: ShellMode) {
-    const [state, { envFiles, nested }] = yield* Effect.all([sandbox.state, survey(workspace.root)], { concurrency: 2 })
+    const [state, { envFiles, nested }] = yield* Effect.all([sandbox.state, findGuarded(workspace.root)], {
+      concurrency: 2,
+    })
     for (const path of envFiles) yield* learnEnvFile(secrets, path)
     const variables = { ...withoutProviderKeys(env), ...unattended }
-    if (!state.on || mode === "approved") return startSession([], workspace.directory, variables)
+    if (!state.on || mode === "approved") return startShellProcess([], workspace.directory, variables)
     const policy = yield* Effect.try({
       try: () =>
         makePolicy({
@@ -101,7 +103,7 @@ const make = Effect.gen(function* () {
     // The sandbox mounts the real folder, and may hide a link that leads to it.
     const cache = realpathSync(workspace.cache)
     const caches = { GOCACHE: join(cache, "go"), npm_config_cache: join(cache, "npm") }
-    return startSession(state.wrap(policy), workspace.directory, {
+    return startShellProcess(state.wrap(policy), workspace.directory, {
       ...variables,
       ...caches,
       npm_config_update_notifier: "false",
@@ -110,18 +112,18 @@ const make = Effect.gen(function* () {
 
   const stop = (mode: ShellMode) =>
     Effect.suspend(() => {
-      const session = sessions.get(mode)
-      sessions.delete(mode)
-      return session?.stop ?? Effect.void
+      const shell = shells.get(mode)
+      shells.delete(mode)
+      return shell?.stop ?? Effect.void
     })
 
-  const sessionFor = Effect.fnUntraced(function* (mode: ShellMode) {
-    const running = sessions.get(mode)
+  const shellFor = Effect.fnUntraced(function* (mode: ShellMode) {
+    const running = shells.get(mode)
     if (running?.isAlive()) return running
     yield* stop(mode)
-    const session = yield* start(mode)
-    sessions.set(mode, session)
-    return session
+    const shell = yield* start(mode)
+    shells.set(mode, shell)
+    return shell
   }, Effect.uninterruptible)
 
   const removePlanted = Effect.sync(() => {
@@ -130,13 +132,13 @@ const make = Effect.gen(function* () {
 
   const run: ShellService["run"] = Effect.fnUntraced(
     function* (command, { mode, timeoutSeconds, onOutput }) {
-      const session = yield* sessionFor(mode)
+      const shell = yield* shellFor(mode)
       const capture = makeCapture(() => join(scratch.folder("output"), `${randomName()}.log`))
       const hear = (chunk: Buffer) => {
         capture.add(chunk)
         onOutput?.(chunk)
       }
-      const exitCode = yield* session.run(command, hear).pipe(
+      const exitCode = yield* shell.run(command, hear).pipe(
         Effect.onInterrupt(() => stop(mode)),
         Effect.timeoutOption(timeoutSeconds * 1000),
         Effect.ensuring(removePlanted),
@@ -144,11 +146,11 @@ const make = Effect.gen(function* () {
       const note = Option.isNone(exitCode) ? `\n[timed out after ${timeoutSeconds} s]` : ""
       return { exitCode: Option.getOrElse(exitCode, () => TIMED_OUT), output: secrets.mask(capture.text()) + note }
     },
-    activity.during,
+    writeLog.during,
     oneAtATime,
   )
 
-  const stopAll = Effect.suspend(() => Effect.forEach([...sessions.keys()], stop)).pipe(Effect.zipRight(removePlanted))
+  const stopAll = Effect.suspend(() => Effect.forEach([...shells.keys()], stop)).pipe(Effect.zipRight(removePlanted))
   yield* Effect.addFinalizer(() => stopAll)
   return { run, stopAll }
 })

@@ -8,17 +8,17 @@ import { Environment } from "../../domain/Environment.ts"
 import type { SetupError } from "../../domain/errors.ts"
 import { randomName } from "../../domain/id.ts"
 import { Settings } from "../../domain/Settings.ts"
-import { Activity } from "../Activity.ts"
 import { onDisk } from "../disk.ts"
 import { git, joinNul, splitNul } from "../git.ts"
 import { isInside } from "../paths.ts"
 import { Workspace } from "../Workspace.ts"
-import { storeFiles } from "./intake.ts"
+import { WriteLog } from "../WriteLog.ts"
 import { prune } from "./prune.ts"
 import { type Change, moveIntoPlace } from "./restore.ts"
 import { committedYetIgnored, type StoreGit, scan } from "./scan.ts"
 import { extract, type Place } from "./staging.ts"
 import { prepareStore, putFile, sharedIndexOf, storeOf } from "./store.ts"
+import { storeFiles } from "./storeFiles.ts"
 
 export type { Change }
 
@@ -58,7 +58,7 @@ const parseChanges = (raw: string): Array<Change> => {
 const make = Effect.gen(function* () {
   const workspace = yield* Workspace
   const env = yield* Environment
-  const activity = Option.getOrUndefined(yield* Effect.serviceOption(Activity))
+  const writeLog = Option.getOrUndefined(yield* Effect.serviceOption(WriteLog))
   const { max_mb } = (yield* Settings).snapshots
   const { root, origin } = workspace
   const store = storeOf(workspace)
@@ -103,17 +103,17 @@ const make = Effect.gen(function* () {
 
   /** A link keeps the index's time stamp, which git needs to spot files changed in the same instant. */
   const linkIndex = (from: string, to: string) => {
-    const draft = privatePath()
-    linkSync(from, draft)
-    renameSync(draft, to)
-    rmSync(draft, { force: true })
+    const temp = privatePath()
+    linkSync(from, temp)
+    renameSync(temp, to)
+    rmSync(temp, { force: true })
   }
 
   let committed: ReadonlyArray<string> | undefined
   /** In a copy, an ignored file that a file tool wrote is work that has nowhere else to go. */
   const wanted = Effect.gen(function* () {
     if (origin)
-      return (activity?.written() ?? []).filter((path) => isInside(root, path)).map((path) => relative(root, path))
+      return (writeLog?.written() ?? []).filter((path) => isInside(root, path)).map((path) => relative(root, path))
     committed ??= yield* committedYetIgnored(workspace)
     return committed
   })

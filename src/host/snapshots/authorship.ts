@@ -1,7 +1,7 @@
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import { isOlderThan } from "../Activity.ts"
 import { Workspace } from "../Workspace.ts"
+import { isOlderThan } from "../WriteLog.ts"
 import { ignoredBy, isIgnoreFile } from "./entries.ts"
 import type { Change } from "./restore.ts"
 

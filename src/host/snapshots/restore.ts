@@ -51,7 +51,7 @@ export const blockedChanges = (root: string, changes: ReadonlyArray<Change>): Ar
 }
 
 /** A file is written here first, so that a kill never leaves half of it. The name is fixed, so it can be found again. */
-export const draftOf = (root: string, path: string): string => join(root, dirname(path), `.loop-${shortHash(path)}`)
+export const tempPathOf = (root: string, path: string): string => join(root, dirname(path), `.loop-${shortHash(path)}`)
 
 /** Git knows only whether a file is executable. A private file has to stay private. */
 const carriedMode = (mode: number, isExecutable: boolean): number => {
@@ -59,18 +59,18 @@ const carriedMode = (mode: number, isExecutable: boolean): number => {
   return isExecutable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111
 }
 
-const replaceFile = (source: string, target: string, draft: string) => {
+const replaceFile = (source: string, target: string, temp: string) => {
   const [next, previous] = [fs.lstatSync(source), statOf(target)]
   fs.mkdirSync(dirname(target), { recursive: true })
-  fs.rmSync(draft, { force: true })
-  if (next.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(source, "buffer"), draft)
+  fs.rmSync(temp, { force: true })
+  if (next.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(source, "buffer"), temp)
   else {
     if (previous?.isFile()) fs.chmodSync(source, carriedMode(previous.mode, Boolean(next.mode & 0o100)))
-    fs.copyFileSync(source, draft, fs.constants.COPYFILE_FICLONE)
+    fs.copyFileSync(source, temp, fs.constants.COPYFILE_FICLONE)
   }
-  if (previous && process.getuid?.() === 0) fs.lchownSync(draft, previous.uid, previous.gid)
+  if (previous && process.getuid?.() === 0) fs.lchownSync(temp, previous.uid, previous.gid)
   if (previous?.isDirectory()) fs.rmSync(target, { recursive: true })
-  fs.renameSync(draft, target)
+  fs.renameSync(temp, target)
 }
 
 const removeEmptyFolders = ({ root, directory }: WorkspaceValue, path: string) => {
@@ -92,7 +92,7 @@ export const moveIntoPlace = (workspace: WorkspaceValue, staged: string, changes
   const removed = changes.filter(({ path, after }) => after === null && holdsFile(root, path))
   for (const { path } of removed) fs.unlinkSync(join(root, path))
   for (const { path, after } of changes) {
-    if (after !== null) replaceFile(join(staged, path), join(root, path), draftOf(root, path))
+    if (after !== null) replaceFile(join(staged, path), join(root, path), tempPathOf(root, path))
   }
   for (const { path } of removed) removeEmptyFolders(workspace, path)
 }

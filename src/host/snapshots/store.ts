@@ -59,9 +59,9 @@ const excludes = (root: string, env: Variables): string => {
 export const putFile = (path: string, text: string): void => {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
   // Git skips names that end in `.lock`, even among refs.
-  const draft = `${path}.${randomName()}.lock`
-  writeFileSync(draft, text, { mode: 0o600 })
-  renameSync(draft, path)
+  const temp = `${path}.${randomName()}.lock`
+  writeFileSync(temp, text, { mode: 0o600 })
+  renameSync(temp, path)
 }
 
 /** Makes the bare repository by hand, which is quicker than `git init` and safe when several processes race. */

@@ -12,7 +12,7 @@ import { Storage } from "../../storage/Storage.ts"
 import { Replayer } from "../replay/Replayer.ts"
 import { type CycleOptions, cycle } from "./cycle.ts"
 import { formatAllowance, formatCycle } from "./format.ts"
-import { readNotebook, updateNotebook } from "./notebook.ts"
+import { readOptimizerState, updateOptimizerState } from "./OptimizerState.ts"
 import type { CycleReport } from "./Report.ts"
 
 export interface WatchOptions extends Omit<CycleOptions, "mode"> {
@@ -33,9 +33,9 @@ export interface OptimizerService {
 const MAX_BACKOFF = 32
 
 const announceOnce = Effect.gen(function* () {
-  if ((yield* readNotebook).announced) return
+  if ((yield* readOptimizerState).announced) return
   yield* notice(formatAllowance((yield* Settings).optimizer))
-  yield* updateNotebook(() => ({ announced: true }))
+  yield* updateOptimizerState(() => ({ announced: true }))
 })
 
 const make = Effect.gen(function* () {

@@ -1,6 +1,6 @@
 import { noUsage, type Usage } from "../../domain/Usage.ts"
 import type { LessonDiff } from "./generations.ts"
-import type { Evidence } from "./strategy/gate.ts"
+import type { Comparison } from "./strategy/gate.ts"
 
 /** What a cycle has done so far. */
 export interface Work {
@@ -34,6 +34,6 @@ export interface CycleReport extends Work, LessonDiff {
   readonly reason: string | null
   /** The one in use now. */
   readonly generation: number
-  readonly evidence: Evidence | null
+  readonly evidence: Comparison | null
   readonly budget: number
 }

@@ -11,11 +11,11 @@ import { Storage } from "../../storage/Storage.ts"
 import { minedId, readMined } from "../mine/store.ts"
 import { Replayer, replaySettings } from "../replay/Replayer.ts"
 import { currentGeneration, deriveGeneration, diffLessons, type LessonSet, switchGeneration } from "./generations.ts"
-import { type Mode, type Plan, readNotebook, updateNotebook } from "./notebook.ts"
+import { type Mode, type Plan, readOptimizerState, updateOptimizerState } from "./OptimizerState.ts"
 import { type CycleReport, noWork, type Work } from "./Report.ts"
-import { answersOf, makeRealLab } from "./realLab.ts"
+import { answersOf, makeRealBackend } from "./realBackend.ts"
+import { Backend } from "./strategy/Backend.ts"
 import type { Promoted } from "./strategy/CycleOutcome.ts"
-import { Lab } from "./strategy/Lab.ts"
 import { sameLessons } from "./strategy/lessonList.ts"
 import { type CycleResult, runCycle } from "./strategy/runCycle.ts"
 import { loadTasks } from "./tasks.ts"
@@ -37,7 +37,7 @@ const waitingTasks = Effect.fnUntraced(function* (mode: Mode) {
     return [...mined, ...ids].slice(-MAX_TASKS.once)
   }
   const { min_episodes } = (yield* Settings).optimizer
-  const newer = yield* historyAfter((yield* readNotebook).lastTask)
+  const newer = yield* historyAfter((yield* readOptimizerState).lastTask)
   return newer.slice(0, Math.max(min_episodes, MAX_TASKS.lifelong)).map(({ id }) => id)
 })
 
@@ -47,7 +47,7 @@ const stillStands = (plan: Plan, current: LessonSet) =>
 
 /** Takes up the plan of a cycle that was cut short, unless its answers no longer hold. */
 const planFor = Effect.fnUntraced(function* (mode: Mode, tasks: ReadonlyArray<string>) {
-  const { plans, state } = yield* readNotebook
+  const { plans, state } = yield* readOptimizerState
   const current = yield* currentGeneration
   const model = (yield* (yield* Models).modelFor("agent")).id
   const conditions = conditionsOf(replaySettings(yield* Settings))
@@ -58,7 +58,7 @@ const planFor = Effect.fnUntraced(function* (mode: Mode, tasks: ReadonlyArray<st
   const { pinned, learned } = current
   const plan: Plan = { id: yield* newId, cycles: state.cycles, model, conditions, tasks, pinned, learned }
   yield* answersOf(mode).remove
-  yield* updateNotebook(() => ({ plans: { ...plans, [mode]: plan } }))
+  yield* updateOptimizerState(() => ({ plans: { ...plans, [mode]: plan } }))
   return plan
 })
 
@@ -88,7 +88,7 @@ const conclude = Effect.fnUntraced(function* (mode: Mode, plan: Plan, result: Cy
   const promoted = outcome._tag === "Promoted" && (yield* promote(plan, outcome))
   const draft = outcome._tag === "Promoted" ? outcome.lessons : (result.draft ?? state.draft)
   const { evidence } = outcome
-  yield* updateNotebook(({ plans, lastTask, state: before }) => ({
+  yield* updateOptimizerState(({ plans, lastTask, state: before }) => ({
     state: { ...state, cycles: before.cycles + 1 },
     // Tasks that the lessons in use were learned from are no longer new. Those that came in meanwhile still are.
     lastTask: mode === "lifelong" || promoted ? plan.tasks.at(-1) : lastTask,
@@ -127,12 +127,12 @@ const learn = Effect.fnUntraced(function* ({ mode, onStart, onProgress = () => E
   const plan = yield* planFor(mode, waiting)
   const { pinned, learned, cycles } = plan
   const tasks = yield* loadTasks(plan)
-  const state = { ...(yield* readNotebook).state, cycles }
-  const { lab, work, stoppedBy } = yield* makeRealLab({ mode, tasks, plan, onProgress })
+  const state = { ...(yield* readOptimizerState).state, cycles }
+  const { backend, work, stoppedBy } = yield* makeRealBackend({ mode, tasks, plan, onProgress })
 
   if (onStart) yield* onStart(tasks.length)
   const cycle = runCycle({ mode, strategy, state, lessons: learned, pinned, tasks, budget, newTasks, seed: 0 })
-  const result = yield* Effect.provideService(cycle, Lab, lab)
+  const result = yield* Effect.provideService(cycle, Backend, backend)
   const stop = stoppedBy()
   if (stop?._tag === "LimitReached") return { outcome: "paused", reason: stop.message, ...work() } as const
   if (stop) return yield* stop

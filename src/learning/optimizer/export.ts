@@ -8,7 +8,7 @@ import { bullets } from "../../domain/text.ts"
 import { lessonsInUse } from "../../storage/lessons.ts"
 
 const blockOf = (lessons: ReadonlyArray<string>): string => {
-  // A lesson must not be able to end the block, or to hide itself from a person who reviews the file.
+  // A lesson must not be able to end the block, or to hide itself from a user who reviews the file.
   const list = bullets(lessons.map((text) => text.replaceAll("<!--", "&lt;!--")))
   return [START, ...(list ? ["## Lessons from earlier work in this repository", "", list] : []), END].join("\n")
 }
@@ -42,13 +42,13 @@ const writeBlock = (given: string, block: string) => {
   fs.mkdirSync(dirname(path), { recursive: true })
   if (!exists) return fs.writeFileSync(path, text, "latin1")
   // Replaced in one step, so that a kill or a full disk cannot cost the user their own text.
-  const draft = `${path}.${randomName()}`
+  const temp = `${path}.${randomName()}`
   try {
-    fs.copyFileSync(path, draft)
-    fs.writeFileSync(draft, text, "latin1")
-    fs.renameSync(draft, path)
+    fs.copyFileSync(path, temp)
+    fs.writeFileSync(temp, text, "latin1")
+    fs.renameSync(temp, path)
   } finally {
-    fs.rmSync(draft, { force: true })
+    fs.rmSync(temp, { force: true })
   }
 }
 

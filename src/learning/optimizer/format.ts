@@ -4,13 +4,13 @@ import { formatSpend } from "../../domain/Usage.ts"
 import type { Generation, LessonChange, LessonDiff } from "./generations.ts"
 import type { Learned } from "./learned.ts"
 import type { CycleReport, Work } from "./Report.ts"
-import type { Evidence } from "./strategy/gate.ts"
+import type { Comparison } from "./strategy/gate.ts"
 
 const lines = (...parts: ReadonlyArray<string | false | null | undefined>): string => parts.filter(Boolean).join("\n")
 
 const points = (share: number): string => `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}`
 
-export const formatEvidence = ({ difference, low, high, confidence, tasks, replays }: Evidence): string =>
+export const formatEvidence = ({ difference, low, high, confidence, tasks, replays }: Comparison): string =>
   `Pass rate ${points(difference)} points (${percent(confidence)} interval ${points(low)} to ${points(high)}), ` +
   `paired on ${plural(tasks, "held-out task")}, ${plural(replays, "replay")}.`
 

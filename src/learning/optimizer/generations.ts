@@ -4,7 +4,7 @@ import { timestamp } from "../../domain/id.ts"
 import { lessonsInUse, writeLessonsInUse } from "../../storage/lessons.ts"
 import { document, exclusively } from "../../storage/records.ts"
 import { Storage } from "../../storage/Storage.ts"
-import { Evidence } from "./strategy/gate.ts"
+import { Comparison } from "./strategy/gate.ts"
 import { Lessons, without } from "./strategy/lessonList.ts"
 
 /** One set of lessons. It never changes, so its number always tells what a task was told. */
@@ -18,7 +18,7 @@ export const Generation = Schema.Struct({
   /** The user's own lessons, which the optimizer never removes. */
   pinned: Lessons,
   learned: Lessons,
-  evidence: Schema.optional(Evidence),
+  evidence: Schema.optional(Comparison),
   /** The id of the cycle that promoted it. */
   cycle: Schema.optional(Schema.String),
 })

@@ -10,14 +10,14 @@ import {
   readGeneration,
   switchGeneration,
 } from "./generations.ts"
-import { readNotebook } from "./notebook.ts"
+import { readOptimizerState } from "./OptimizerState.ts"
 import { maxLessonLength, maxLessons, sameLessons, without } from "./strategy/lessonList.ts"
 
 const refuse = (message: string) => new SetupError({ message })
 
 /** A draft is void once the lessons that it was made from have changed. */
 const draftFor = ({ learned }: LessonSet) =>
-  Effect.map(readNotebook, ({ draft }) =>
+  Effect.map(readOptimizerState, ({ draft }) =>
     draft && sameLessons(draft.rival, learned) && !sameLessons(draft.lessons, learned) ? draft : undefined,
   )
 

@@ -7,18 +7,18 @@ import { minedId, minedJob, readMined } from "../mine/store.ts"
 import { keptSnapshots } from "../replay/copy.ts"
 import { feedbackOf } from "../replay/feedback.ts"
 import type { ReplayJob } from "../replay/Replay.ts"
-import type { Plan } from "./notebook.ts"
-import type { LiveAttempt, Task } from "./strategy/Lab.ts"
+import type { Plan } from "./OptimizerState.ts"
+import type { LiveRun, TrainingTask } from "./strategy/Backend.ts"
 import { without } from "./strategy/lessonList.ts"
 
-export interface RecordedTask extends Task {
+export interface RecordedTask extends TrainingTask {
   readonly job: Omit<ReplayJob, "lessons">
   /** What one round cost when it ran live. */
   readonly likelyCost: number
 }
 
 /** The first round: later ones had a critique to go by, which a replay has not. */
-const liveAttempt = (episode: Episode, { model, conditions, pinned }: Plan): LiveAttempt | undefined => {
+const liveAttempt = (episode: Episode, { model, conditions, pinned }: Plan): LiveRun | undefined => {
   const [first] = episode.rounds
   if (!first) return undefined
   const ranAlike = episode.model === model && episode.conditions === conditions && !episode.assisted

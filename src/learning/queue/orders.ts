@@ -52,7 +52,7 @@ const connectionTest = ({ generate }: ModelsService) =>
   )
 
 /** Gives a function that checks a job's data, and finds the `Replayer` for its terms. It fails if this worker cannot do it. */
-export const makeOrderDesk = Effect.fnUntraced(function* (agent: AgentLayer) {
+export const makeOrderCheck = Effect.fnUntraced(function* (agent: AgentLayer) {
   const own = yield* Settings
   const env = yield* Environment
 

@@ -8,7 +8,7 @@ import { messageOf } from "../../domain/errors.ts"
 import type { ReplayResult } from "../replay/Replay.ts"
 import type { AgentLayer } from "../replay/Replayer.ts"
 import { receiveBundle } from "./bundles.ts"
-import { makeOrderDesk } from "./orders.ts"
+import { makeOrderCheck } from "./orders.ts"
 import { type News, notRun } from "./protocol.ts"
 import type { Connection } from "./redis.ts"
 import { dependenciesFor, setUpHasWorked } from "./setUp.ts"
@@ -27,7 +27,7 @@ export const makePerformer = Effect.fnUntraced(function* (
   agent: AgentLayer,
   onResult: (task: string, result: ReplayResult) => Effect.Effect<void>,
 ) {
-  const accept = yield* makeOrderDesk(agent)
+  const accept = yield* makeOrderCheck(agent)
 
   const resultOf = Effect.fnUntraced(function* (
     order: Effect.Effect.Success<ReturnType<typeof accept>>,

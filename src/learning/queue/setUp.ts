@@ -7,7 +7,6 @@ import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { clipMiddle } from "../../domain/text.ts"
-import { Activity } from "../../host/Activity.ts"
 import { findDependencies } from "../../host/dependencies.ts"
 import { onDisk, removeFolder } from "../../host/disk.ts"
 import { sha256 } from "../../host/hash.ts"
@@ -16,6 +15,7 @@ import { Shell } from "../../host/shell/Shell.ts"
 import { entriesOf } from "../../host/snapshots/entries.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Workspace } from "../../host/Workspace.ts"
+import { WriteLog } from "../../host/WriteLog.ts"
 import { document, exclusively } from "../../storage/records.ts"
 import { Storage } from "../../storage/Storage.ts"
 import { COPY_FAILED, filledCopy } from "../replay/copy.ts"
@@ -59,7 +59,7 @@ const install = Effect.fnUntraced(function* (snapshot: string, command: string, 
   // Agents can write to the usual cache, so nothing is installed from that one.
   const cache = join(worker.state, "setup-cache")
   const place = Layer.mergeAll(Shell.layer, Snapshots.layer).pipe(
-    Layer.provide([filledCopy(snapshot), Scratch.layer, Activity.layer]),
+    Layer.provide([filledCopy(snapshot), Scratch.layer, WriteLog.layer]),
     Layer.provideMerge(
       Layer.succeed(Workspace, {
         ...worker,

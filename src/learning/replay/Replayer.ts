@@ -96,7 +96,7 @@ const make = Effect.fnUntraced(function* (agent: AgentLayer, otherModels: Layer.
     Sandbox,
     Layer.provide(Layer.fresh(Sandbox.layer), Layer.succeed(Settings, replaySettings(settings))),
   )
-  // Only these reach a replay. Whatever else the caller has, such as a person or an event sink, stays out.
+  // Only these reach a replay. Whatever else the caller has, such as a user or an event sink, stays out.
   const project = (yield* Effect.context<Workspace | Settings | Storage | Secrets | FileSystem | ModelSource>()).pipe(
     Context.pick(Workspace, Settings, Storage, Secrets, FileSystem, ModelSource),
     Context.add(Sandbox, sandbox),

@@ -3,12 +3,12 @@ import { dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Settings } from "../../domain/Settings.ts"
-import { Activity } from "../../host/Activity.ts"
 import { onDisk, removeFolder } from "../../host/disk.ts"
 import { Scratch } from "../../host/Scratch.ts"
 import { Shell } from "../../host/shell/Shell.ts"
 import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
 import { Workspace } from "../../host/Workspace.ts"
+import { WriteLog } from "../../host/WriteLog.ts"
 import { changedTests } from "../../task/judge/evidence.ts"
 import { COPY_FAILED, filledCopy } from "./copy.ts"
 
@@ -52,7 +52,7 @@ export const runHiddenTests = Effect.fn("runHiddenTests")(function* (
     () => Effect.ignore(removeFolder(root)),
   )
   const shell = Shell.layer.pipe(
-    Layer.provide([filledCopy(tree), Scratch.layer, Activity.layer]),
+    Layer.provide([filledCopy(tree), Scratch.layer, WriteLog.layer]),
     Layer.provide(Layer.succeed(Workspace, { ...copy, root, directory, cache })),
     Layer.fresh,
   )

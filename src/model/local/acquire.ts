@@ -6,7 +6,7 @@ import { Environment, type Variables } from "../../domain/Environment.ts"
 import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { loopFolders } from "../../host/folders.ts"
-import { Person, SaidYes } from "../../host/Person.ts"
+import { SaidYes, User } from "../../host/User.ts"
 import { download, formatSize } from "./download.ts"
 import { ENGINE, ENGINE_BYTES, engineFolder, installEngine } from "./engine.ts"
 import { findOnHub } from "./hub.ts"
@@ -37,10 +37,10 @@ export const findInstalled = Effect.fnUntraced(function* (model: string) {
 
 const askConsent = Effect.fnUntraced(function* (need: string) {
   if (yield* SaidYes) return yield* notice(need)
-  const person = yield* Effect.serviceOption(Person)
-  if (Option.isNone(person))
+  const user = yield* Effect.serviceOption(User)
+  if (Option.isNone(user))
     return yield* new SetupError({ message: `${need} Run loop on a terminal to agree, or add --yes.` })
-  const answer = yield* person.value.ask(`${need} Download now?`, ["yes", "no"])
+  const answer = yield* user.value.ask(`${need} Download now?`, ["yes", "no"])
   if (!/^y(es)?$/i.test(answer.trim()))
     return yield* new SetupError({ message: "Nothing was downloaded. Choose another model with -m." })
 })

@@ -38,16 +38,16 @@ const install = Effect.fnUntraced(function* (folder: string) {
 
   yield* notice(`Installing ${ENGINE}.`)
   // The folder gets its name only when it is whole.
-  const draft = `${folder}.part`
+  const temp = `${folder}.part`
   yield* attempt(async () => {
-    await rm(draft, { recursive: true, force: true })
-    await mkdir(draft)
-    await writeFile(join(draft, "package.json"), JSON.stringify({ private: true, dependencies }))
+    await rm(temp, { recursive: true, force: true })
+    await mkdir(temp)
+    await writeFile(join(temp, "package.json"), JSON.stringify({ private: true, dependencies }))
   })
   const flags = ["--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund", "--loglevel=error"]
-  const { exitCode, stderr } = yield* exec("npm", ["install", "--prefix", draft, ...flags], { cwd: draft })
+  const { exitCode, stderr } = yield* exec("npm", ["install", "--prefix", temp, ...flags], { cwd: temp })
   if (exitCode !== 0) return yield* cannotInstall(stderr.trim())
-  yield* attempt(() => rename(draft, folder))
+  yield* attempt(() => rename(temp, folder))
 })
 
 export const installEngine = (folder: string) => exclusively(folder, install(folder))

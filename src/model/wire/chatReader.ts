@@ -1,6 +1,6 @@
 import { splitPrompt } from "../../domain/Usage.ts"
 import type { Endpoint, ReplyPart } from "../Provider.ts"
-import { MAX_CALLS, tooManyCalls } from "../soundParts.ts"
+import { MAX_CALLS, tooManyCalls } from "../validatePart.ts"
 import { dialectOf } from "./dialects.ts"
 import type { Reader } from "./events.ts"
 import { failure, finishReason } from "./failures.ts"

@@ -4,7 +4,7 @@ import * as Stream from "effect/Stream"
 import { createParser } from "eventsource-parser"
 import { messageOf, ProviderError } from "../../domain/errors.ts"
 import type { Endpoint } from "../Provider.ts"
-import { garbled } from "../soundParts.ts"
+import { garbled } from "../validatePart.ts"
 import { failure } from "./failures.ts"
 
 /**

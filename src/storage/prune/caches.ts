@@ -6,7 +6,7 @@ import { Settings } from "../../domain/Settings.ts"
 import { exec } from "../../host/exec.ts"
 import { loopFolders } from "../../host/folders.ts"
 import { statOf } from "../../host/snapshots/restore.ts"
-import { DRAFT, namesIn } from "../files.ts"
+import { namesIn, TEMP_SUFFIX } from "../files.ts"
 import { isHeld, LOCKS } from "../lock.ts"
 import { discard, removeTree } from "./discard.ts"
 
@@ -28,7 +28,7 @@ export const pruneCaches = Effect.gen(function* () {
     const locks = join(state, owner, LOCKS)
     const hidden = namesIn(join(state, owner)).filter((name) => hiddenCaches.some((each) => name.startsWith(each)))
     for (const path of [join(cache, owner), ...hidden.map((name) => join(state, owner, name))]) {
-      if (path.endsWith(DRAFT)) yield* removeTree(path)
+      if (path.endsWith(TEMP_SUFFIX)) yield* removeTree(path)
       // Every task takes a lock, so that folder's time is when the project was last used.
       else if (existsSync(path)) caches.push({ path, locks, used: statOf(locks)?.mtimeMs ?? 0 })
     }

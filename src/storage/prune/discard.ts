@@ -2,7 +2,7 @@ import { renameSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import * as Effect from "effect/Effect"
 import { randomName } from "../../domain/id.ts"
-import { DRAFT } from "../files.ts"
+import { TEMP_SUFFIX } from "../files.ts"
 
 export const removeTree = (path: string) =>
   Effect.ignore(Effect.tryPromise(() => rm(path, { recursive: true, force: true })))
@@ -10,9 +10,9 @@ export const removeTree = (path: string) =>
 /** A folder gives up its name in one step, so that a kill never leaves half of it in use. */
 export const discard = (path: string) =>
   Effect.suspend(() => {
-    const draft = `${path}.${randomName()}${DRAFT}`
+    const temp = `${path}.${randomName()}${TEMP_SUFFIX}`
     return Effect.zipRight(
-      Effect.try(() => renameSync(path, draft)),
-      removeTree(draft),
+      Effect.try(() => renameSync(path, temp)),
+      removeTree(temp),
     )
   })

@@ -4,7 +4,7 @@ import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { oneLine } from "../../domain/text.ts"
 import { entriesOnDisk, snapshotsOf } from "../../host/snapshots/entries.ts"
-import { blockedChanges, type Change, draftOf, reversed } from "../../host/snapshots/restore.ts"
+import { blockedChanges, type Change, reversed, tempPathOf } from "../../host/snapshots/restore.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { changesUnderWay, rememberChanges, type TaskChanges } from "../../storage/changes.ts"
@@ -34,7 +34,7 @@ export const compareWithDisk = Effect.fnUntraced(function* (changes: ReadonlyArr
 /** Takes back what has been written, but for files that someone has changed since. */
 const rollBack = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
   const { root } = yield* Workspace
-  for (const { path } of changes) yield* Effect.ignore(Effect.try(() => rmSync(draftOf(root, path))))
+  for (const { path } of changes) yield* Effect.ignore(Effect.try(() => rmSync(tempPathOf(root, path))))
   const { due } = yield* compareWithDisk(changes.map(reversed))
   const written = due.filter(({ before, expected }) => before === expected)
   const blocked = new Set(blockedChanges(root, written))

@@ -2,11 +2,11 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { notice } from "../../domain/Event.ts"
 import { plural } from "../../domain/text.ts"
-import { changedWithin } from "../../host/Activity.ts"
-import { removeDeadDrafts } from "../../host/drafts.ts"
 import { cameIntoView } from "../../host/snapshots/authorship.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
+import { removeStaleTempFiles } from "../../host/tempFiles.ts"
 import { Workspace } from "../../host/Workspace.ts"
+import { changedWithin } from "../../host/WriteLog.ts"
 import { forEachAbandoned, rememberChanges, taskUnderWay } from "../../storage/changes.ts"
 import { checkStateRoom } from "../../storage/room.ts"
 import { pathsOf } from "./changeFiles.ts"
@@ -18,7 +18,7 @@ const noteChanges = Effect.fnUntraced(function* (name: string) {
   if (!periods[0]) return
   const { before, since } = periods[0]
   for (const path of new Set(periods.flatMap(({ path }) => path ?? [])))
-    yield* Effect.ignore(Effect.try(() => removeDeadDrafts(path)))
+    yield* Effect.ignore(Effect.try(() => removeStaleTempFiles(path)))
   const after = yield* snapshots.take
   const changes = yield* snapshots.changes(before, after)
   const preexisting = yield* cameIntoView(changes, before, since)

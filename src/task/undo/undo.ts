@@ -12,7 +12,7 @@ export interface UndoResult {
   readonly status: "undone" | "redone" | "nothing" | "stopped"
   /** The files that were changed, or that are in the way. */
   readonly files: ReadonlyArray<string>
-  /** The outcome, for a person to read. */
+  /** The outcome, for a user to read. */
   readonly message: string
 }
 

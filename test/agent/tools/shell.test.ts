@@ -4,8 +4,8 @@ import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
 import { Approver } from "../../../src/agent/tools/Approver.ts"
 import { allowedByRules } from "../../../src/host/commandRules.ts"
-import { Person } from "../../../src/host/Person.ts"
 import { Shell } from "../../../src/host/shell/Shell.ts"
+import { User } from "../../../src/host/User.ts"
 import { isRunning, uniqueSleep } from "../../support/cli.ts"
 import { useTool, withProject } from "../../support/layers.ts"
 
@@ -161,7 +161,7 @@ describe("approval", () => {
   it.live("is denied with nobody to ask, and remembered after `always`", () =>
     withProject({}, function* (project) {
       const outside = { command: "touch ../outside", unsandboxed: true }
-      const person = (answer) => Effect.provideService(Person, { approve: () => Effect.succeed(answer) })
+      const person = (answer) => Effect.provideService(User, { approve: () => Effect.succeed(answer) })
       expect(yield* useTool("shell", outside)).toMatchObject({ denied: true })
       expect(yield* useTool("shell", outside).pipe(person("deny"))).toMatchObject({ denied: true })
       expect(project.has("../outside")).toBe(false)

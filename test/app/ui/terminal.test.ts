@@ -38,7 +38,7 @@ describe("the terminal UI", () => {
     expect(project.read("add.cjs")).toContain("a + b")
   })
 
-  it("asks for approval with a bell, keeps the draft out of the answer, and passes on a refusal's words", async () => {
+  it("asks for approval with a bell, keeps half-typed text out of the answer, and passes on a refusal's words", async () => {
     const first = gate()
     const { terminal, project, server } = await start({ agent: [first.reply, outside("touch two"), "Fine."] })
     terminal.send("go")

@@ -1,11 +1,11 @@
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
-import { Experiment, makeExperiment } from "../../../src/learning/optimizer/strategy/Experiment.ts"
+import { Backend } from "../../../src/learning/optimizer/strategy/Backend.ts"
+import { CycleCalls, makeCycleCalls } from "../../../src/learning/optimizer/strategy/CycleCalls.ts"
 import { possibleMerges } from "../../../src/learning/optimizer/strategy/gepa/merge.ts"
 import { type Candidate, paretoFront } from "../../../src/learning/optimizer/strategy/gepa/pool.ts"
 import { search } from "../../../src/learning/optimizer/strategy/gepa/search.ts"
-import { Lab } from "../../../src/learning/optimizer/strategy/Lab.ts"
-import { fakeLab, fenced, recorded } from "./fakeLab.ts"
+import { fakeBackend, fenced, recorded } from "./fakeBackend.ts"
 
 const candidate = (lessons: Array<string>, scores: Array<number>, ...ancestors: Array<Candidate>): Candidate => ({
   lessons,
@@ -36,12 +36,12 @@ describe("gepa", () => {
         return task % 3 === 2 ? 1 : Number(lessons.includes(task % 3 === 0 ? "left" : "right"))
       }
       let turn = 0
-      const { lab, replays } = fakeLab(model, (prompt) =>
+      const { backend, replays } = fakeBackend(model, (prompt) =>
         prompt.includes("(none yet)") ? fenced([turn++ % 2 === 0 ? "left" : "right"]) : "No idea.",
       )
       const found = yield* search([], recorded(12, model), 200).pipe(
-        Effect.provideServiceEffect(Experiment, makeExperiment({ seed: 1, cycle: 0, budget: 200, pinned: [] })),
-        Effect.provideService(Lab, lab),
+        Effect.provideServiceEffect(CycleCalls, makeCycleCalls({ seed: 1, cycle: 0, budget: 200, pinned: [] })),
+        Effect.provideService(Backend, backend),
       )
       expect(found.toSorted()).toEqual(["left", "right"])
       const merged = replays.filter(({ key, lessons }) => lessons.length === 2 && !key.includes("/parent/"))

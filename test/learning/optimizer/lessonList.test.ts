@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import * as FastCheck from "effect/FastCheck"
 import * as Option from "effect/Option"
 import { maxLessonLength, maxLessons, parseLessons } from "../../../src/learning/optimizer/strategy/lessonList.ts"
-import { fenced } from "./fakeLab.ts"
+import { fenced } from "./fakeBackend.ts"
 
 const parse = (reply: string) => Option.getOrUndefined(parseLessons(reply))
 

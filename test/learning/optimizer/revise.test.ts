@@ -1,21 +1,21 @@
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
-import { Experiment, makeExperiment } from "../../../src/learning/optimizer/strategy/Experiment.ts"
-import { Lab } from "../../../src/learning/optimizer/strategy/Lab.ts"
+import { Backend } from "../../../src/learning/optimizer/strategy/Backend.ts"
+import { CycleCalls, makeCycleCalls } from "../../../src/learning/optimizer/strategy/CycleCalls.ts"
 import { revise } from "../../../src/learning/optimizer/strategy/revise.ts"
-import { fakeLab, fenced } from "./fakeLab.ts"
+import { fakeBackend, fenced } from "./fakeBackend.ts"
 
 const failures = ["one", "two", "three", "four"].map((feedback) => ({ score: 0, feedback }))
 
 /** Revises ["a", "b"] with a model that gives these replies in turn. */
 const revised = (...replies: Array<string>) => {
-  const { lab, prompts } = fakeLab(
+  const { backend, prompts } = fakeBackend(
     () => 0,
     () => replies.shift() ?? "",
   )
   return revise("step", ["a", "b"], failures, []).pipe(
-    Effect.provideServiceEffect(Experiment, makeExperiment({ seed: 1, cycle: 0, budget: 0, pinned: [] })),
-    Effect.provideService(Lab, lab),
+    Effect.provideServiceEffect(CycleCalls, makeCycleCalls({ seed: 1, cycle: 0, budget: 0, pinned: [] })),
+    Effect.provideService(Backend, backend),
     Effect.map((lessons) => ({ lessons, prompts: prompts.map(({ prompt }) => prompt) })),
   )
 }

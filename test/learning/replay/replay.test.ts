@@ -5,8 +5,8 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { describe, expect, it } from "vitest"
 import { ProviderError } from "../../../src/domain/errors.ts"
-import { Person } from "../../../src/host/Person.ts"
 import { Snapshots } from "../../../src/host/snapshots/Snapshots.ts"
+import { User } from "../../../src/host/User.ts"
 import { agentLayer } from "../../../src/layers.ts"
 import { ReplayJob, ReplayResult } from "../../../src/learning/replay/Replay.ts"
 import { Replayer } from "../../../src/learning/replay/Replayer.ts"
@@ -79,7 +79,7 @@ describe("a replay", () => {
     const { lastToolResult } = await withReplayer(
       project,
       { scripts: { agent, judge: [verdict(1)] }, settings },
-      (replay) => Effect.provideService(replay(), Person, person),
+      (replay) => Effect.provideService(replay(), User, person),
     )
 
     expect(lastToolResult()).toContain("by the toolx\nkept")

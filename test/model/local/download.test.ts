@@ -8,7 +8,7 @@ import * as Fiber from "effect/Fiber"
 import { expect, it, onTestFinished } from "vitest"
 import { Environment } from "../../../src/domain/Environment.ts"
 import { Events } from "../../../src/domain/Event.ts"
-import { Person, SaidYes } from "../../../src/host/Person.ts"
+import { SaidYes, User } from "../../../src/host/User.ts"
 import { acquire } from "../../../src/model/local/acquire.ts"
 import { makeProject } from "../../support/project.ts"
 import { fakeNpm, serveHub } from "./support.ts"
@@ -46,7 +46,7 @@ it("states the sizes and downloads only after a yes", async () => {
   const { project, hub, events, acquiring, isWhole } = await setUp()
   const questions = []
   const answering = (answer) =>
-    Effect.provideService(acquiring("acme/tiny", false), Person, {
+    Effect.provideService(acquiring("acme/tiny", false), User, {
       ask: (question) => Effect.sync(() => questions.push(question) && answer),
     })
   expect(await failure(acquiring("acme/tiny", false))).toMatch(/--yes/)

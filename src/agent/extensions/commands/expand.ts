@@ -24,7 +24,7 @@ const expandFile = Effect.fnUntraced(function* (file: NamedFile, typed: string) 
 
   const run = Effect.fnUntraced(function* (script: string) {
     const line = scriptLine({ script, folder: directory, variables, words })
-    // The person called it up, as with `!cmd`, and it often needs the network: `gh pr diff`.
+    // The user called it up, as with `!cmd`, and it often needs the network: `gh pr diff`.
     const { exitCode, output } = yield* (yield* Shell).run(line, { mode: "approved", timeoutSeconds: SCRIPT_SECONDS })
     return output.trimEnd() + (exitCode === 0 ? "" : `\n[exit code ${exitCode}]`)
   })
@@ -41,7 +41,7 @@ const expandSkill = (skill: Skill, typed: string): string => {
   return paragraphs(oneLine(`/${skill.name} ${typed}`, 80), parts.join(typed), parts.length === 1 && typed)
 }
 
-/** The prompt that `/name typed` stands for. Its `@path`s are the caller's to attach, as in anything a person types. */
+/** The prompt that `/name typed` stands for. Its `@path`s are the caller's to attach, as in anything a user types. */
 export const expandCommand = Effect.fn("expandCommand")(function* (command: MarkdownCommand, typed: string) {
   return "skill" in command ? expandSkill(command.skill, typed.trim()) : yield* expandFile(command.file, typed.trim())
 })

@@ -29,7 +29,7 @@ export const noServers: McpServers = {
   stillStarting: Effect.succeed([]),
 }
 
-/** False where a person is at the prompt. A single task has to wait, as it gets no second chance at the tools. */
+/** False where a user is at the prompt. A single task has to wait, as it gets no second chance at the tools. */
 export class WaitsForServers extends Context.Reference<WaitsForServers>()("loop/WaitsForServers", {
   defaultValue: () => true,
 }) {}

@@ -4,7 +4,7 @@ import * as Option from "effect/Option"
 import type { McpServer } from "../../../domain/extensionSettings.ts"
 import type { Image } from "../../../domain/Message.ts"
 import { oneLine } from "../../../domain/text.ts"
-import { Activity } from "../../../host/Activity.ts"
+import { WriteLog } from "../../../host/WriteLog.ts"
 import type { Tool, ToolOutput } from "../../tools/Tool.ts"
 import { connect } from "./connect.ts"
 
@@ -33,7 +33,7 @@ const outputOf = ({ content, structuredContent, isError }: CallToolResult): Tool
 
 /** Connects to a server, and gives its tools under its own names for them. */
 export const toolsOfServer = Effect.fn("toolsOfServer")(function* (name: string, server: McpServer) {
-  const activity = yield* Effect.serviceOption(Activity)
+  const writeLog = yield* Effect.serviceOption(WriteLog)
   const { tools, call } = yield* connect(server)
   // The others can be called only as background tasks of the server's, which `loop` does not start.
   const callable = tools.filter(({ execution }) => execution?.taskSupport !== "required")
@@ -52,7 +52,7 @@ export const toolsOfServer = Effect.fn("toolsOfServer")(function* (name: string,
       parameters: { properties: {}, ...schema },
       readOnly,
       // What a server writes is the task's work, for the judge to see and for undo to take back.
-      run: readOnly || Option.isNone(activity) ? run : (input) => activity.value.during(run(input)),
+      run: readOnly || Option.isNone(writeLog) ? run : (input) => writeLog.value.during(run(input)),
     }
   })
 })

@@ -10,7 +10,7 @@ export interface Skill {
   readonly name: string
   readonly description: string
   readonly folder: string
-  /** Only a person may call it up, as `/name`. */
+  /** Only a user may call it up, as `/name`. */
   readonly manual: boolean
   readonly fields: MarkdownDocument["fields"]
   /** Decoded when asked for: most skills are never loaded. */

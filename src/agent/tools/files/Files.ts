@@ -5,10 +5,10 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import { SetupError } from "../../../domain/errors.ts"
-import { Activity } from "../../../host/Activity.ts"
-import { newDraft } from "../../../host/drafts.ts"
 import { sha256 } from "../../../host/hash.ts"
 import { MASK } from "../../../host/Secrets.ts"
+import { tempPathFor } from "../../../host/tempFiles.ts"
+import { WriteLog } from "../../../host/WriteLog.ts"
 import { hasCode } from "../../../storage/files.ts"
 import { ToolError } from "../Tool.ts"
 import { explainFileErrors } from "./access.ts"
@@ -31,7 +31,7 @@ export interface FilesService {
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem
-  const activity = yield* Activity
+  const writeLog = yield* WriteLog
   const known = new Map<string, string>()
   const statOf = (path: string) =>
     Effect.catchIf(
@@ -67,16 +67,14 @@ const make = Effect.gen(function* () {
       if (info && Option.exists(info.nlink, (links) => links > 1))
         return yield* overwrite(path, bytes, Number(info.size))
       yield* fs.makeDirectory(dirname(path), { recursive: true })
-      const draft = newDraft(path)
-      yield* Effect.addFinalizer(() => Effect.ignore(fs.remove(draft)))
-      yield* fs.writeFile(draft, bytes, { mode: info?.mode })
+      const temp = tempPathFor(path)
+      yield* Effect.addFinalizer(() => Effect.ignore(fs.remove(temp)))
+      yield* fs.writeFile(temp, bytes, { mode: info?.mode })
       if (info) {
-        yield* Effect.ignore(
-          Effect.flatMap(Option.all([info.uid, info.gid]), ([uid, gid]) => fs.chown(draft, uid, gid)),
-        )
-        yield* fs.chmod(draft, info.mode)
+        yield* Effect.ignore(Effect.flatMap(Option.all([info.uid, info.gid]), ([uid, gid]) => fs.chown(temp, uid, gid)))
+        yield* fs.chmod(temp, info.mode)
       }
-      yield* fs.rename(draft, path)
+      yield* fs.rename(temp, path)
     },
     Effect.scoped,
     // That ends the task. Told of it, a model would spend turns on trying again, or delete files to make room.
@@ -97,7 +95,7 @@ const make = Effect.gen(function* () {
         message: `The text has "${MASK}", which would replace a real secret. Edit around it.`,
       })
     }
-    yield* activity.writing(path, replace(path, bytes))
+    yield* writeLog.writing(path, replace(path, bytes))
   }, Effect.uninterruptible)
 
   return Files.of({

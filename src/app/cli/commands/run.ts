@@ -5,7 +5,7 @@ import { Events, notice } from "../../../domain/Event.ts"
 import { SetupError } from "../../../domain/errors.ts"
 import { Settings } from "../../../domain/Settings.ts"
 import { paragraphs, tagged } from "../../../domain/text.ts"
-import { Person } from "../../../host/Person.ts"
+import { User } from "../../../host/User.ts"
 import { LoadedConfig, outsideLayer, projectLayer, userAgentLayer } from "../../../layers.ts"
 import { runTask } from "../../../task/runTask.ts"
 import { defineCommand, type Invocation } from "../Command.ts"
@@ -13,7 +13,7 @@ import { taskFlags } from "../flags.ts"
 import { readContextFile, readPipedInput } from "../input.ts"
 import { report } from "../output.ts"
 import { jsonRenderer } from "../render.ts"
-import { askOnTerminal, isPersonThere, linePerson } from "../terminalPerson.ts"
+import { askOnTerminal, isUserThere, lineUser } from "../terminalUser.ts"
 
 const isolation = Effect.promise(() => import("../../../task/isolate/runIsolated.ts"))
 
@@ -30,7 +30,7 @@ const readTask = Effect.fnUntraced(function* ({ words, flags }: Invocation<typeo
   const files = yield* Effect.forEach(flags.context ?? [], readContextFile)
   const piped = (yield* readPipedInput(typed !== "")).trim()
   const given = typed ? paragraphs(typed, tagged("stdin", piped)) : piped
-  const asks = given === "" && isPersonThere()
+  const asks = given === "" && isUserThere()
   const text = asks ? (yield* askOnTerminal("Task: ")).trim() : given
   if (text === "") return yield* new SetupError({ message: 'No task was given. Try: loop run "fix the failing test"' })
   return {
@@ -50,7 +50,7 @@ export const command = defineCommand({
     const services = Conversation.saved(flags).pipe(
       Layer.provideMerge(outsideLayer({ yes: flags.yes ?? false })),
       Layer.provideMerge(projectLayer(directory, overrides)),
-      Layer.provideMerge(isPersonThere() ? Layer.succeed(Person, linePerson(askOnTerminal)) : Layer.empty),
+      Layer.provideMerge(isUserThere() ? Layer.succeed(User, lineUser(askOnTerminal)) : Layer.empty),
     )
     const running = Effect.gen(function* () {
       const { warning } = yield* LoadedConfig
@@ -59,7 +59,7 @@ export const command = defineCommand({
       const { result } = flags.isolate
         ? yield* (yield* isolation).runIsolated(userAgentLayer, task)
         : yield* Effect.provide(runTask(task), userAgentLayer)
-      // Whoever reads the JSON may show only stderr to a person.
+      // Whoever reads the JSON may show only stderr to a user.
       if (flags.json && result.status === "error") yield* report(`loop: ${result.reason}`, "red")
       return result.exitCode
     }).pipe(Effect.provide(services))

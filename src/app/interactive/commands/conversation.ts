@@ -13,14 +13,14 @@ import { SetupError } from "../../../domain/errors.ts"
 import { clipMiddle, oneLine, plural, toMinute } from "../../../domain/text.ts"
 import { listSessions } from "../../../storage/sessions.ts"
 import { table } from "../../cli/output.ts"
-import { Session } from "../Session.ts"
+import { Interaction } from "../Interaction.ts"
 import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
 
 const SESSIONS_SHOWN = 20
 
 /** Where a saved conversation left off. */
 export const showWhereItWas = Effect.gen(function* () {
-  const { show } = yield* Session
+  const { show } = yield* Interaction
   const { id, messages } = yield* Conversation
   if (messages().length === 0) return
   const asked = messages().findLast((message) => message.role === "user" && !message.synthetic)
@@ -39,9 +39,9 @@ const listing = Effect.gen(function* () {
 })
 
 const withCurrentAgent = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
-  Effect.flatMap(Session, (session) => session.withCurrentAgent(effect))
+  Effect.flatMap(Interaction, (session) => session.withCurrentAgent(effect))
 
-const startAfresh = Effect.map(Session, ({ state, moveOn }) => {
+const startAfresh = Effect.map(Interaction, ({ state, moveOn }) => {
   moveOn()
   state.attachments = []
 })
@@ -55,7 +55,7 @@ export const conversationCommands = {
     summary: "Switch plan mode, in which the agent only reads. With a task, switch it on and plan that.",
     words: "[TASK]",
     run: Effect.fnUntraced(function* (task) {
-      const { state, show, work, refresh } = yield* Session
+      const { state, show, work, refresh } = yield* Interaction
       state.planning = task === "" ? !state.planning : task.toLowerCase() !== "off"
       const text = state.planning ? "Plan mode is on: the agent only reads. /plan ends it." : "Plan mode is off."
       yield* Effect.zipRight(show({ type: "output", text }), refresh)
@@ -69,7 +69,7 @@ export const conversationCommands = {
     run: Effect.fnUntraced(function* (question) {
       if (question === "") return yield* new SetupError({ message: "Usage: /btw QUESTION" })
       const text = yield* withCurrentAgent(askAside(question))
-      yield* (yield* Session).show({ type: "output", format: "markdown", text })
+      yield* (yield* Interaction).show({ type: "output", format: "markdown", text })
     }),
   },
   context: {

@@ -5,7 +5,7 @@ import { plural } from "../../../domain/text.ts"
 import { formatCycle } from "../../../learning/optimizer/format.ts"
 import { Optimizer } from "../../../learning/optimizer/Optimizer.ts"
 import { command as learned, runLearned } from "../../cli/commands/learned.ts"
-import { Session } from "../Session.ts"
+import { Interaction } from "../Interaction.ts"
 import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
 
 /** Advice names the commands that are at hand here. */
@@ -36,7 +36,7 @@ export const learningCommands = {
     anytime: true,
     inBackground: true,
     run: Effect.fnUntraced(function* () {
-      yield* (yield* Session).verdicts
+      yield* (yield* Interaction).verdicts
       const onStart = (tasks: number) => notice(`Learning from ${plural(tasks, "task")}.`)
       return formatCycle(yield* (yield* Optimizer).cycle({ mode: "once", onStart }))
     }),

@@ -9,8 +9,8 @@ import { Models } from "../../../model/Models.ts"
 import { lastTaskDiff, undoLastTask } from "../../../task/undo/undo.ts"
 import { historyTable } from "../../cli/commands/history.ts"
 import { formatStatus, gatherStatus } from "../../cli/status.ts"
+import { Interaction } from "../Interaction.ts"
 import { ModelChoice } from "../ModelChoice.ts"
-import { Session } from "../Session.ts"
 import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
 
 export const projectCommands = {
@@ -19,7 +19,7 @@ export const projectCommands = {
     run: Effect.fnUntraced(function* () {
       const text = yield* lastTaskDiff
       return text
-        ? yield* (yield* Session).show({ type: "output", format: "diff", text })
+        ? yield* (yield* Interaction).show({ type: "output", format: "diff", text })
         : "There are no changes to show."
     }),
   },
@@ -28,7 +28,7 @@ export const projectCommands = {
     words: "[--force]",
     run: Effect.fnUntraced(function* (typed) {
       if (typed !== "" && typed !== "--force") return yield* new SetupError({ message: "Usage: /undo [--force]" })
-      const { attach, moveOn } = yield* Session
+      const { attach, moveOn } = yield* Interaction
       const { status, message } = yield* undoLastTask({ force: typed === "--force" })
       if (status === "stopped") return yield* new SetupError({ message: message.replace("loop undo", "/undo") })
       if (status === "nothing") return message
@@ -42,7 +42,7 @@ export const projectCommands = {
     summary: "Show the model, or switch to another and keep the conversation.",
     words: "[PROVIDER/MODEL]",
     run: Effect.fnUntraced(function* (name) {
-      const { state } = yield* Session
+      const { state } = yield* Interaction
       if (name === "") return `The model is ${(yield* (yield* Models).modelFor("agent")).id}.`
       if (/\s/.test(name)) return yield* new SetupError({ message: "Usage: /model PROVIDER/MODEL" })
       state.model = yield* (yield* ModelChoice).switchTo(name, state.model)

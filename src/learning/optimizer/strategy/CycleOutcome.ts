@@ -1,12 +1,12 @@
 import * as Schema from "effect/Schema"
-import { Evidence, type Ruling } from "./gate.ts"
+import { Comparison, type Ruling } from "./gate.ts"
 import { Lessons, sameLessons } from "./lessonList.ts"
 
-export const Promoted = Schema.TaggedStruct("Promoted", { lessons: Lessons, evidence: Evidence })
+export const Promoted = Schema.TaggedStruct("Promoted", { lessons: Lessons, evidence: Comparison })
 /** There is a draft, and it is ahead or has not been tested yet. */
-export const NotProvenYet = Schema.TaggedStruct("NotProvenYet", { evidence: Schema.optional(Evidence) })
+export const NotProvenYet = Schema.TaggedStruct("NotProvenYet", { evidence: Schema.optional(Comparison) })
 /** Reflection found nothing to change, or the draft is not ahead. */
-export const NoGain = Schema.TaggedStruct("NoGain", { evidence: Schema.optional(Evidence) })
+export const NoGain = Schema.TaggedStruct("NoGain", { evidence: Schema.optional(Comparison) })
 export const TooFewTasks = Schema.TaggedStruct("TooFewTasks", { tasks: Schema.Int, needed: Schema.Int })
 
 export const CycleOutcome = Schema.Union(Promoted, NotProvenYet, NoGain, TooFewTasks)

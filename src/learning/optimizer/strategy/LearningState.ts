@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { Attempt } from "./Lab.ts"
+import { ScoredRun } from "./Backend.ts"
 import { Lessons } from "./lessonList.ts"
 
 /** What learning remembers between cycles. Store it after each finished cycle. */
@@ -23,7 +23,7 @@ export const LearningState = Schema.Struct({
     }),
   ),
   /** Recent failures, shown to reflection beside new ones. */
-  failures: Schema.Array(Attempt),
+  failures: Schema.Array(ScoredRun),
 })
 export type LearningState = typeof LearningState.Type
 

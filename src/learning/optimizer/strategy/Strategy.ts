@@ -1,7 +1,7 @@
 import type * as Effect from "effect/Effect"
-import type { Experiment } from "./Experiment.ts"
+import type { OutOfMoney, ScoredRun, TrainingTask } from "./Backend.ts"
+import type { CycleCalls } from "./CycleCalls.ts"
 import type { Pair } from "./gate.ts"
-import type { Attempt, OutOfMoney, Task } from "./Lab.ts"
 import type { Lessons } from "./lessonList.ts"
 
 /** With fewer, a task of a fixed buffer cannot be both learned from and replayed on each side of the gate. */
@@ -14,21 +14,21 @@ export interface Strategy {
   /** Learns from a fixed set of tasks, and scores each held-out task with lessons that were not learned from it. */
   readonly fromBuffer: (
     current: Lessons,
-    tasks: ReadonlyArray<Task>,
+    tasks: ReadonlyArray<TrainingTask>,
   ) => Effect.Effect<
     { readonly draft: Lessons; readonly pairs: ReadonlyArray<Pair>; readonly replays: number },
     OutOfMoney,
-    Experiment
+    CycleCalls
   >
   /** The share of a lifelong cycle's replays that the gate may spend before `improve` runs. */
   readonly gateShare: number
   /** Improves the lifelong draft from tasks that it has just been tested on. */
   readonly improve: (input: {
     readonly draft: Lessons
-    readonly tasks: ReadonlyArray<Task>
-    readonly failures: ReadonlyArray<Attempt>
-    readonly earlier: ReadonlyArray<Attempt>
+    readonly tasks: ReadonlyArray<TrainingTask>
+    readonly failures: ReadonlyArray<ScoredRun>
+    readonly earlier: ReadonlyArray<ScoredRun>
     /** The project is new, so every failure is worth a closer look. */
     readonly young: boolean
-  }) => Effect.Effect<Lessons, OutOfMoney, Experiment>
+  }) => Effect.Effect<Lessons, OutOfMoney, CycleCalls>
 }

@@ -1,9 +1,9 @@
 import * as Num from "effect/Number"
 import * as Schema from "effect/Schema"
-import type { Replayed } from "./Experiment.ts"
+import type { Replayed } from "./CycleCalls.ts"
 
 /** How a draft did against the lessons in use, on tasks that it had not learned from. Scores run from 0 to 1. */
-export const Evidence = Schema.Struct({
+export const Comparison = Schema.Struct({
   /** The draft's mean score minus that of the lessons in use, paired by task. */
   difference: Schema.Number,
   low: Schema.Number,
@@ -14,11 +14,11 @@ export const Evidence = Schema.Struct({
   /** The replays behind this evidence. Live runs are free and not counted. */
   replays: Schema.Int,
 })
-export type Evidence = typeof Evidence.Type
+export type Comparison = typeof Comparison.Type
 
 export interface Ruling {
   readonly passed: boolean
-  readonly evidence: Evidence
+  readonly evidence: Comparison
 }
 
 /** One held-out task's scores, at least one on each side. */

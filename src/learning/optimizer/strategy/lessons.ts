@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import { failed, freeReplays, liveAttempts, runsOf } from "./attempts.ts"
-import { Experiment, type Replayed, together } from "./Experiment.ts"
+import type { OutOfMoney, TrainingTask } from "./Backend.ts"
+import { CycleCalls, type Replayed, together } from "./CycleCalls.ts"
 import { differenceOf, mean, minTasks, pairUp } from "./gate.ts"
-import type { OutOfMoney, Task } from "./Lab.ts"
 import { type Lessons, sameLessons } from "./lessonList.ts"
 import { deal, revise, reviseTwice, vote } from "./revise.ts"
 import { minReplaysPerTask, type Strategy } from "./Strategy.ts"
@@ -13,11 +13,11 @@ const maxPasses = 7
 
 interface Fold {
   /** The tasks that this fold's draft is tested on, and never learns from. */
-  readonly own: ReadonlyArray<Task>
+  readonly own: ReadonlyArray<TrainingTask>
   readonly draft: Lessons
 }
 
-const failuresOutside = (tasks: ReadonlyArray<Task>, attempts: ReadonlyArray<Replayed>) =>
+const failuresOutside = (tasks: ReadonlyArray<TrainingTask>, attempts: ReadonlyArray<Replayed>) =>
   attempts.filter((attempt) => failed(attempt) && !tasks.some(({ id }) => id === attempt.taskId))
 
 /**
@@ -30,7 +30,7 @@ const firstDrafts = (
   folds: ReadonlyArray<Fold["own"]>,
   attempts: ReadonlyArray<Replayed>,
   read: ReadonlyArray<Replayed> = [],
-): Effect.Effect<ReadonlyArray<Fold>, OutOfMoney, Experiment> =>
+): Effect.Effect<ReadonlyArray<Fold>, OutOfMoney, CycleCalls> =>
   Effect.gen(function* () {
     const allowed = failuresOutside(folds.flat(), attempts)
     const unread = allowed.filter((attempt) => !read.includes(attempt))
@@ -47,16 +47,16 @@ const firstDrafts = (
  * its own, so every replay is both a held-out test and a source of feedback. The result is what most drafts say.
  */
 const fromBuffer: Strategy["fromBuffer"] = Effect.fn("lessons.fromBuffer")(function* (current, tasks) {
-  const experiment = yield* Experiment
-  const budget = yield* experiment.replaysLeft
-  const shuffled = yield* experiment.shuffle("tasks", tasks)
+  const cycleCalls = yield* CycleCalls
+  const budget = yield* cycleCalls.replaysLeft
+  const shuffled = yield* cycleCalls.shuffle("tasks", tasks)
   const tested = shuffled.filter((task) => task.replayable).slice(0, Math.floor(budget / minReplaysPerTask))
   const passes = Math.min(maxPasses, Math.floor(budget / Math.max(1, tested.length)))
   const draftPasses = Math.ceil(passes / 2)
 
   // What does not divide into whole passes goes to the lessons in use, whose replays come first and teach the most.
   const baselineRuns = runsOf(tested, current, passes - draftPasses + 1).slice(0, budget - draftPasses * tested.length)
-  const baseline = yield* experiment.replay("baseline", baselineRuns)
+  const baseline = yield* cycleCalls.replay("baseline", baselineRuns)
   const before = [...liveAttempts(tasks), ...baseline]
   let folds = yield* firstDrafts("first", current, deal(tested, Math.min(maxFolds, tested.length)), before)
 
@@ -64,7 +64,7 @@ const fromBuffer: Strategy["fromBuffer"] = Effect.fn("lessons.fromBuffer")(funct
   const pairs = () => pairUp([...freeReplays(tested, current), ...baseline], heldOut)
   for (let pass = 1; folds.some(({ draft }) => !sameLessons(draft, current)); pass++) {
     const runs = folds.flatMap(({ own, draft }) => runsOf(own, draft))
-    const attempts = yield* experiment.replay(`pass${pass}`, runs)
+    const attempts = yield* cycleCalls.replay(`pass${pass}`, runs)
     heldOut.push(...attempts)
     // Drafts that are not ahead after two passes hardly ever recover. Giving up can never cause a promotion.
     if (pass === draftPasses || (pass >= 2 && mean(pairs().map(differenceOf)) <= 0)) break
@@ -87,9 +87,9 @@ const improve: Strategy["improve"] = Effect.fn("lessons.improve")(function* (inp
   if (!young) return yield* revise("revise", draft, failures, earlier)
 
   // With no draft to test yet, the replays go to hearing more about the tasks that failed.
-  const experiment = yield* Experiment
+  const cycleCalls = yield* CycleCalls
   const hard = earlier.length > 0 ? [] : tasks.filter(({ replayable, live }) => replayable && live && failed(live))
-  const all = [...failures, ...(yield* experiment.replay("explore", runsOf(hard, draft, 4))).filter(failed)]
+  const all = [...failures, ...(yield* cycleCalls.replay("explore", runsOf(hard, draft, 4))).filter(failed)]
   return yield* reviseTwice("revise", draft, all, earlier)
 })
 

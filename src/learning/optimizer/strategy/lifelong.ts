@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import { failed, freeReplays, liveAttempts, runsOf } from "./attempts.ts"
+import type { TrainingTask } from "./Backend.ts"
+import { CycleCalls, together } from "./CycleCalls.ts"
 import { outcomeOf } from "./CycleOutcome.ts"
-import { Experiment, together } from "./Experiment.ts"
 import { consistency, differenceOf, pairUp, ruleAnyTime, wealth } from "./gate.ts"
-import type { Task } from "./Lab.ts"
 import { type LearningState, startOver } from "./LearningState.ts"
 import { sameLessons } from "./lessonList.ts"
 import { clipFeedback } from "./prompts.ts"
@@ -35,8 +35,8 @@ const effortFor = (state: LearningState) => {
 }
 
 /** Tests the draft on tasks that it has not learned from yet. */
-const test = Effect.fnUntraced(function* (state: LearningState, tasks: ReadonlyArray<Task>, budget: number) {
-  const experiment = yield* Experiment
+const test = Effect.fnUntraced(function* (state: LearningState, tasks: ReadonlyArray<TrainingTask>, budget: number) {
+  const cycleCalls = yield* CycleCalls
   const resting = state.draftAge < Math.min(restTasks, state.tasksSeen)
   if (resting || sameLessons(state.draft, state.rival)) return []
 
@@ -52,7 +52,7 @@ const test = Effect.fnUntraced(function* (state: LearningState, tasks: ReadonlyA
   })
 
   return yield* together(plans, ({ live, sides }, index) =>
-    together(sides, (runs, side) => experiment.replay(`test/${index}/${side}`, runs)).pipe(
+    together(sides, (runs, side) => cycleCalls.replay(`test/${index}/${side}`, runs)).pipe(
       Effect.map(([draft = [], current = []]) => {
         const attempts = [...draft, ...current]
         const trials = pairUp([...live, ...current], draft).map((pair) => ({
@@ -76,10 +76,10 @@ const dropIfBehind = (state: LearningState): LearningState => {
 export const lifelongCycle = Effect.fn("lifelongCycle")(function* (
   strategy: Strategy,
   before: LearningState,
-  tasks: ReadonlyArray<Task>,
+  tasks: ReadonlyArray<TrainingTask>,
 ) {
-  const experiment = yield* Experiment
-  const tests = yield* test(before, tasks, (yield* experiment.replaysLeft) * strategy.gateShare)
+  const cycleCalls = yield* CycleCalls
+  const tests = yield* test(before, tasks, (yield* cycleCalls.replaysLeft) * strategy.gateShare)
   const trials = [...before.trials, ...tests.flatMap((test) => test.trials)].slice(-maxTrials)
   const ruling = ruleAnyTime(differencesOf(trials), Num.sumAll(trials.map(({ replays }) => replays)))
 

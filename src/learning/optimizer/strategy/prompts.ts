@@ -1,5 +1,5 @@
 import { bullets, clipMiddle, paragraphs, tagged } from "../../../domain/text.ts"
-import type { Attempt } from "./Lab.ts"
+import type { ScoredRun } from "./Backend.ts"
 import { type Lessons, maxLessonLength, maxLessons, quorum } from "./lessonList.ts"
 
 /** Keeps both ends: feedback opens with the task and closes with the verdict. */
@@ -11,7 +11,7 @@ starting with "- ". Leave the block empty if there are none.`
 export const reflectionPrompt = (input: {
   readonly lessons: Lessons
   readonly pinned: Lessons
-  readonly attempts: ReadonlyArray<Attempt>
+  readonly attempts: ReadonlyArray<ScoredRun>
 }): string =>
   paragraphs(
     `A coding agent works on one project. Before each task it reads a short list of lessons about that project. \

@@ -1,8 +1,8 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { Experiment, together } from "./Experiment.ts"
-import type { Attempt } from "./Lab.ts"
+import type { ScoredRun } from "./Backend.ts"
+import { CycleCalls, together } from "./CycleCalls.ts"
 import { capped, type Lessons, quorum, without } from "./lessonList.ts"
 
 const asks = 4
@@ -11,7 +11,7 @@ const companionsPerAsk = 4
 /** Bounds the reflection calls of one revision, however large the backlog. */
 const maxFailures = 120
 
-const distinct = (attempts: ReadonlyArray<Attempt>) => [
+const distinct = (attempts: ReadonlyArray<ScoredRun>) => [
   ...new Map(attempts.map((attempt) => [attempt.feedback, attempt])).values(),
 ]
 
@@ -21,14 +21,14 @@ export const deal = <A>(items: ReadonlyArray<A>, hands: number): Array<Array<A>>
 
 /** Makes the edits to `base` that at least half of its versions make, in whatever words. */
 export const vote = Effect.fnUntraced(function* (step: string, base: Lessons, versions: ReadonlyArray<Lessons>) {
-  const experiment = yield* Experiment
+  const cycleCalls = yield* CycleCalls
   const enough = (edited: (version: Lessons) => boolean) => versions.filter(edited).length >= quorum(versions)
   const kept = base.filter((line) => !enough((version) => !version.includes(line)))
   const verbatim = without(versions.flat(), base).filter((line) => enough((version) => version.includes(line)))
   // Models seldom repeat a new line to the letter, so a model has to say which ones mean the same.
   const rest = versions.map((version) => without(version, [...base, ...verbatim]))
   const mayAgree = rest.filter((lines) => lines.length > 0).length >= quorum(versions)
-  const agreed = mayAgree ? Option.getOrElse(yield* experiment.agree(`${step}/agree`, rest), () => []) : []
+  const agreed = mayAgree ? Option.getOrElse(yield* cycleCalls.agree(`${step}/agree`, rest), () => []) : []
   return capped([...kept, ...verbatim, ...without(agreed, base)])
 })
 
@@ -36,7 +36,7 @@ export const vote = Effect.fnUntraced(function* (step: string, base: Lessons, ve
  * What each ask is shown: the group, and companions of its own. A model given the same evidence tends to repeat
  * itself, inventions included; given different evidence, it repeats only what the group supports.
  */
-const viewsOf = (group: ReadonlyArray<Attempt>, others: ReadonlyArray<Attempt>) =>
+const viewsOf = (group: ReadonlyArray<ScoredRun>, others: ReadonlyArray<ScoredRun>) =>
   deal(others, asks).map((companions, ask) =>
     companions.length > 0 || group.length < asks
       ? [...group, ...companions.slice(0, companionsPerAsk)]
@@ -53,19 +53,19 @@ const asWholeList = (lessons: Lessons, answer: Option.Option<Lessons>) => {
 export const revise = Effect.fn("revise")(function* (
   step: string,
   draft: Lessons,
-  failures: ReadonlyArray<Attempt>,
-  earlier: ReadonlyArray<Attempt>,
+  failures: ReadonlyArray<ScoredRun>,
+  earlier: ReadonlyArray<ScoredRun>,
 ) {
-  const experiment = yield* Experiment
-  const fresh = (yield* experiment.shuffle(step, distinct(failures))).slice(0, maxFailures)
+  const cycleCalls = yield* CycleCalls
+  const fresh = (yield* cycleCalls.shuffle(step, distinct(failures))).slice(0, maxFailures)
   const known = distinct([...earlier, ...fresh])
   const groups = deal(fresh, Math.ceil(fresh.length / groupSize))
 
   let lessons = draft
   for (const [index, group] of groups.entries()) {
-    const others = yield* experiment.shuffle(`${step}/${index}`, Arr.differenceWith<Attempt>(Object.is)(known, group))
+    const others = yield* cycleCalls.shuffle(`${step}/${index}`, Arr.differenceWith<ScoredRun>(Object.is)(known, group))
     const answers = yield* together(viewsOf(group, others), (view, ask) =>
-      experiment.reflect(`${step}/${index}/ask${ask}`, lessons, view),
+      cycleCalls.reflect(`${step}/${index}/ask${ask}`, lessons, view),
     )
     const versions = answers.map((answer) => asWholeList(lessons, answer))
     lessons = yield* vote(`${step}/${index}`, lessons, versions)

@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import * as Option from "effect/Option"
 import { failed, freeReplays, liveAttempts } from "../attempts.ts"
-import { Experiment, type Replayed } from "../Experiment.ts"
+import type { TrainingTask } from "../Backend.ts"
+import { CycleCalls, type Replayed } from "../CycleCalls.ts"
 import { differenceOf, pairUp } from "../gate.ts"
-import type { Task } from "../Lab.ts"
 import { type Lessons, sameLessons } from "../lessonList.ts"
 import { mergeSample, mergeSampleSize, possibleMerges } from "./merge.ts"
 import { best, type Candidate, paretoFront } from "./pool.ts"
@@ -14,14 +14,14 @@ export const publishedMinibatch = 3
 const maxMerges = 5
 
 /** Replays lessons on tasks, and remembers the scores so that validation never pays for one twice. */
-const makeEvaluator = Effect.map(Experiment, (experiment) => {
+const makeEvaluator = Effect.map(CycleCalls, (cycleCalls) => {
   const cache = new Map<string, number>()
   const keyOf = (lessons: Lessons, taskId: string) => JSON.stringify([lessons, taskId])
   const remember = (lessons: Lessons, attempts: ReadonlyArray<Replayed>) => {
     for (const { taskId, score } of attempts) cache.set(keyOf(lessons, taskId), score)
   }
   const fresh = (step: string, lessons: Lessons, taskIds: ReadonlyArray<string>) =>
-    experiment
+    cycleCalls
       .replay(
         step,
         taskIds.map((taskId) => ({ taskId, lessons })),
@@ -46,20 +46,20 @@ const makeEvaluator = Effect.map(Experiment, (experiment) => {
  */
 export const search = Effect.fn("gepa.search")(function* (
   start: Lessons,
-  tasks: ReadonlyArray<Task>,
+  tasks: ReadonlyArray<TrainingTask>,
   budget: number,
   maxMinibatch: number = publishedMinibatch,
 ) {
-  const experiment = yield* Experiment
+  const cycleCalls = yield* CycleCalls
   const evaluator = yield* makeEvaluator
-  const reserved = Math.max(0, (yield* experiment.replaysLeft) - budget)
-  const canPay = (replays: number) => Effect.map(experiment.replaysLeft, (left) => left - reserved >= replays)
+  const reserved = Math.max(0, (yield* cycleCalls.replaysLeft) - budget)
+  const canPay = (replays: number) => Effect.map(cycleCalls.replaysLeft, (left) => left - reserved >= replays)
 
   const training = tasks.filter((task) => task.replayable).map(({ id }) => id)
   const minibatchSize = Math.min(maxMinibatch, training.length)
   const recorded = liveAttempts(tasks.filter((task) => !task.replayable)).filter(failed)
   // Validating on a large buffer would leave nothing to search with.
-  const validation = (yield* experiment.shuffle("validation", training)).slice(0, Math.floor(budget / 4))
+  const validation = (yield* cycleCalls.shuffle("validation", training)).slice(0, Math.floor(budget / 4))
   if (validation.length === 0) return start
 
   const validate = Effect.fnUntraced(function* (step: string, lessons: Lessons, parents: ReadonlyArray<Candidate>) {
@@ -72,19 +72,19 @@ export const search = Effect.fn("gepa.search")(function* (
   /** Each epoch is a new shuffle of the tasks, padded to whole minibatches. */
   const minibatch = Effect.fnUntraced(function* (round: number) {
     const perEpoch = Math.ceil(training.length / minibatchSize)
-    const order = yield* experiment.shuffle(`epoch${Math.floor(round / perEpoch)}`, training)
+    const order = yield* cycleCalls.shuffle(`epoch${Math.floor(round / perEpoch)}`, training)
     const from = (round % perEpoch) * minibatchSize
     return Arr.dedupe([...order, ...order].slice(from, from + minibatchSize))
   })
 
   const mutate = Effect.fnUntraced(function* (step: string, round: number) {
-    const [parent = pool[0]] = yield* experiment.shuffle(`${step}/parent`, paretoFront(pool))
+    const [parent = pool[0]] = yield* cycleCalls.shuffle(`${step}/parent`, paretoFront(pool))
     const batch = yield* minibatch(round)
     const before = yield* evaluator.fresh(`${step}/parent`, parent.lessons, batch)
     if (!before.some(failed)) return Option.none()
 
-    const extra = (yield* experiment.shuffle(`${step}/recorded`, recorded)).slice(0, 1)
-    const child = yield* experiment.reflect(`${step}/reflect`, parent.lessons, [...before, ...extra])
+    const extra = (yield* cycleCalls.shuffle(`${step}/recorded`, recorded)).slice(0, 1)
+    const child = yield* cycleCalls.reflect(`${step}/reflect`, parent.lessons, [...before, ...extra])
     if (Option.isNone(child) || sameLessons(child.value, parent.lessons)) return Option.none()
 
     const after = yield* evaluator.fresh(`${step}/child`, child.value, batch)
@@ -93,9 +93,9 @@ export const search = Effect.fn("gepa.search")(function* (
   })
 
   const merge = Effect.fnUntraced(function* (step: string) {
-    const [chosen] = yield* experiment.shuffle(`${step}/merge`, possibleMerges(pool))
+    const [chosen] = yield* cycleCalls.shuffle(`${step}/merge`, possibleMerges(pool))
     if (chosen === undefined) return Option.none()
-    const sample = mergeSample(chosen.parents, yield* experiment.shuffle(`${step}/sample`, validation))
+    const sample = mergeSample(chosen.parents, yield* cycleCalls.shuffle(`${step}/sample`, validation))
     const scores = yield* evaluator.cached(`${step}/sample`, chosen.lessons, sample)
     const total = (of: Candidate["scores"]) => Num.sumAll([...scores.keys()].map((id) => of.get(id) ?? 0))
     const holdsUp = scores.size === mergeSampleSize && chosen.parents.every((p) => total(scores) >= total(p.scores))

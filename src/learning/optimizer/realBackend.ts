@@ -10,10 +10,10 @@ import { type ModelFailure, Models } from "../../model/Models.ts"
 import { journal } from "../../storage/records.ts"
 import type { Storage } from "../../storage/Storage.ts"
 import { Replayer } from "../replay/Replayer.ts"
-import type { Mode, Plan } from "./notebook.ts"
-import { openPurse } from "./purse.ts"
+import { openDailyBudget } from "./dailyBudget.ts"
+import type { Mode, Plan } from "./OptimizerState.ts"
 import type { Work } from "./Report.ts"
-import { Lab, OutOfMoney } from "./strategy/Lab.ts"
+import { Backend, OutOfMoney } from "./strategy/Backend.ts"
 import type { Lessons } from "./strategy/lessonList.ts"
 import type { RecordedTask } from "./tasks.ts"
 
@@ -29,8 +29,8 @@ type Answer = typeof Answer.Type
 /** The answers of a cycle that has not ended. */
 export const answersOf = (mode: Mode) => journal(`optimizer/answers-${mode}.jsonl`, Answer)
 
-/** The strategies' `Lab`, on real replays and the reflection model. No call is paid for twice. */
-export const makeRealLab = Effect.fnUntraced(function* (options: {
+/** The strategies' `Backend`, on real replays and the reflection model. No call is paid for twice. */
+export const makeRealBackend = Effect.fnUntraced(function* (options: {
   readonly mode: Mode
   readonly tasks: ReadonlyArray<RecordedTask>
   readonly plan: Plan
@@ -41,7 +41,7 @@ export const makeRealLab = Effect.fnUntraced(function* (options: {
   const models = yield* Models
   const { mask } = yield* Secrets
   const storage = yield* Effect.context<Storage | Secrets>()
-  const purse = yield* openPurse(max_cost_per_day)
+  const dailyBudget = yield* openDailyBudget(max_cost_per_day)
   const inTurn = (yield* Effect.makeSemaphore(concurrency)).withPermits(1)
   const answers = answersOf(options.mode)
   const known = new Map((yield* answers.read).map((answer) => [answer.key, answer]))
@@ -51,7 +51,7 @@ export const makeRealLab = Effect.fnUntraced(function* (options: {
   let lastFailure: string | null = null
   let stoppedBy: ModelFailure | undefined
   const work = (): Work => {
-    const { usage, cost } = purse.meter.totals()
+    const { usage, cost } = dailyBudget.meter.totals()
     return { ...counts, lastFailure, usage, cost }
   }
 
@@ -72,11 +72,11 @@ export const makeRealLab = Effect.fnUntraced(function* (options: {
     { key, likelyCost = 0 }: { readonly key: string; readonly likelyCost?: number },
     call: Effect.Effect<Omit<Answer, "key">, ModelFailure>,
   ) {
-    const fresh = Effect.suspend(() => stoppedBy ?? purse.pay(likelyCost, call)).pipe(
+    const fresh = Effect.suspend(() => stoppedBy ?? dailyBudget.pay(likelyCost, call)).pipe(
       // Masked now as it will be on disk, so that a resumed cycle builds the very same prompts.
       Effect.map((given): Answer => ({ ...given, key, text: maskKeyShapes(mask(given.text)) })),
       Effect.tap(answers.append),
-      Effect.provideService(Meter, purse.meter),
+      Effect.provideService(Meter, dailyBudget.meter),
       Effect.provideService(Events, () => Effect.void),
       Effect.provide(storage),
       // The strategies know one way to stop and leave everything as it was.
@@ -120,7 +120,7 @@ export const makeRealLab = Effect.fnUntraced(function* (options: {
     )
   }
 
-  const lab = Lab.of({
+  const backend = Backend.of({
     replay: Effect.fnUntraced(function* ({ key, taskId, lessons }) {
       const task = yield* Effect.orDie(Effect.fromNullable(tasks.get(taskId)))
       const given = yield* answer("replays", { key, likelyCost: task.likelyCost }, replay(task, lessons))
@@ -129,5 +129,5 @@ export const makeRealLab = Effect.fnUntraced(function* (options: {
     reflect,
     agree: reflect,
   })
-  return { lab, work, stoppedBy: () => stoppedBy }
+  return { backend, work, stoppedBy: () => stoppedBy }
 })

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { printable } from "../../domain/text.ts"
-import type { ApprovalRequest, PersonService } from "../../host/Person.ts"
+import type { ApprovalRequest, UserService } from "../../host/User.ts"
 
 /** Shows what would otherwise be dropped: an approval has to show all that will run. */
 const visible = (text: string) =>
@@ -15,11 +15,11 @@ export interface Question {
   readonly prompt: string
 }
 
-/** A person who answers in lines. A refusal in their own words, such as "no, use pnpm", goes to `onRemark`. */
-export const askingPerson = (
+/** A user who answers in lines. A refusal in their own words, such as "no, use pnpm", goes to `onRemark`. */
+export const askingUser = (
   ask: (question: Question) => Effect.Effect<string>,
   onRemark: (text: string) => void = () => {},
-): PersonService => ({
+): UserService => ({
   approve: Effect.fnUntraced(function* (request) {
     const answer = (yield* ask({ text: describeRequest(request), prompt: "Allow? [y]es, [a]lways, [N]o:" })).trim()
     if (/^y(es)?$/i.test(answer)) return "once"
@@ -37,10 +37,10 @@ export const askingPerson = (
     ),
 })
 
-export const linePerson = (askLine: (question: string) => Effect.Effect<string>): PersonService =>
-  askingPerson(({ text, prompt }) => askLine(`${text}\n${prompt} `))
+export const lineUser = (askLine: (question: string) => Effect.Effect<string>): UserService =>
+  askingUser(({ text, prompt }) => askLine(`${text}\n${prompt} `))
 
-export const isPersonThere = (): boolean => process.stderr.isTTY && process.stdin.isTTY
+export const isUserThere = (): boolean => process.stderr.isTTY && process.stdin.isTTY
 
 /** Asks on the terminal. The line editor lives only as long as the question, so Ctrl-C works as usual otherwise. */
 export const askOnTerminal = (question: string): Effect.Effect<string> =>

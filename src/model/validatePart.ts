@@ -19,7 +19,7 @@ const isCount = (value: unknown) => Number.isSafeInteger(value) && Number(value)
  * The part, fit to be stored. Figures that make no sense are dropped, and then estimated: one would otherwise
  * spoil the task's totals, and with them the cost limit.
  */
-export const soundPart = (part: ReplyPart): ReplyPart | ProviderError => {
+export const validatePart = (part: ReplyPart): ReplyPart | ProviderError => {
   if (part.type === "call")
     return [part.id, part.name, part.arguments].every(Predicate.isString) ? part : garbled("a tool call is not text")
   if (part.type !== "finish") return Predicate.isString(part.delta) ? part : garbled("the reply is not text")

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { bullets } from "../../../src/domain/text.ts"
-import { type Attempt, Lab, type Task } from "../../../src/learning/optimizer/strategy/Lab.ts"
+import { Backend, type ScoredRun, type TrainingTask } from "../../../src/learning/optimizer/strategy/Backend.ts"
 import { initialState } from "../../../src/learning/optimizer/strategy/LearningState.ts"
 import type { Lessons } from "../../../src/learning/optimizer/strategy/lessonList.ts"
 import { type CycleInput, runCycle } from "../../../src/learning/optimizer/strategy/runCycle.ts"
@@ -16,20 +16,20 @@ type Model = (taskId: string, lessons: Lessons) => number
 export const needsLesson: Model = (id, lessons) => (Number(id.slice(1)) % 3 === 0 || lessons.includes(lesson) ? 1 : 0)
 export const ignoresLessons: Model = (id) => needsLesson(id, [])
 
-const attemptOf = (model: Model, id: string, lessons: Lessons): Attempt => ({
+const attemptOf = (model: Model, id: string, lessons: Lessons): ScoredRun => ({
   score: model(id, lessons),
   feedback: `What happened in [${id}].`,
 })
 
-export const recorded = (count: number, model: Model, from = 0): ReadonlyArray<Task> =>
+export const recorded = (count: number, model: Model, from = 0): ReadonlyArray<TrainingTask> =>
   Array.from({ length: count }, (_, index) => `t${from + index}`).map((id) => ({
     id,
     replayable: true,
     live: { ...attemptOf(model, id, []), comparable: true, lessons: [] },
   }))
 
-/** A deterministic Lab that records its calls. Its reflection model answers both kinds of prompt with `reply`. */
-export const fakeLab = (model: Model, reply: (prompt: string) => string = () => fenced([lesson])) => {
+/** A deterministic Backend that records its calls. Its reflection model answers both kinds of prompt with `reply`. */
+export const fakeBackend = (model: Model, reply: (prompt: string) => string = () => fenced([lesson])) => {
   const replays: Array<{ key: string; taskId: string; lessons: Lessons }> = []
   const prompts: Array<{ key: string; prompt: string }> = []
   const ask = (call: { key: string; prompt: string }) =>
@@ -37,7 +37,7 @@ export const fakeLab = (model: Model, reply: (prompt: string) => string = () => 
       prompts.push(call)
       return Option.some(reply(call.prompt))
     })
-  const lab = Lab.of({
+  const backend = Backend.of({
     replay: (call) =>
       Effect.sync(() => {
         replays.push(call)
@@ -46,10 +46,10 @@ export const fakeLab = (model: Model, reply: (prompt: string) => string = () => 
     reflect: ask,
     agree: ask,
   })
-  return { lab, replays, prompts }
+  return { backend, replays, prompts }
 }
 
-export const cycle = (lab: Lab["Type"], input: Partial<CycleInput> & Pick<CycleInput, "tasks">) =>
+export const cycle = (backend: Backend["Type"], input: Partial<CycleInput> & Pick<CycleInput, "tasks">) =>
   runCycle({
     mode: "once",
     strategy: "lessons",
@@ -59,4 +59,4 @@ export const cycle = (lab: Lab["Type"], input: Partial<CycleInput> & Pick<CycleI
     budget: 150,
     seed: 1,
     ...input,
-  }).pipe(Effect.provideService(Lab, lab))
+  }).pipe(Effect.provideService(Backend, backend))

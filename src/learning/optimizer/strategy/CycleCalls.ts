@@ -5,7 +5,7 @@ import * as Option from "effect/Option"
 import * as Random from "effect/Random"
 import * as Ref from "effect/Ref"
 import { sha256 } from "../../../host/hash.ts"
-import { type Answer, type Attempt, Lab, type OutOfMoney } from "./Lab.ts"
+import { type Answer, Backend, type OutOfMoney, type ScoredRun } from "./Backend.ts"
 import { type Lessons, parseLessons, without } from "./lessonList.ts"
 import { agreementPrompt, reflectionPrompt } from "./prompts.ts"
 
@@ -14,30 +14,30 @@ export interface Run {
   readonly lessons: Lessons
 }
 
-export interface Replayed extends Attempt {
+export interface Replayed extends ScoredRun {
   readonly taskId: string
 }
 
-export interface Usage {
+export interface CallCounts {
   readonly replays: number
   readonly reflections: number
 }
 
 /**
- * One cycle's use of the Lab: it keys every call, holds the budget, and turns replies into lessons.
+ * One cycle's use of the Backend: it keys every call, holds the budget, and turns replies into lessons.
  * A `step` names a place in the algorithm. Keys and randomness both come from it, never from the order in which
  * concurrent calls happen to finish.
  */
-export class Experiment extends Context.Tag("loop/Experiment")<
-  Experiment,
+export class CycleCalls extends Context.Tag("loop/CycleCalls")<
+  CycleCalls,
   {
     /** Runs as many as the budget allows, together, and returns those that got a score. */
     readonly replay: (step: string, runs: ReadonlyArray<Run>) => Effect.Effect<ReadonlyArray<Replayed>, OutOfMoney>
-    readonly reflect: (step: string, lessons: Lessons, attempts: ReadonlyArray<Attempt>) => Answer<Lessons>
+    readonly reflect: (step: string, lessons: Lessons, attempts: ReadonlyArray<ScoredRun>) => Answer<Lessons>
     readonly agree: (step: string, lists: ReadonlyArray<Lessons>) => Answer<Lessons>
     readonly shuffle: <A>(step: string, items: ReadonlyArray<A>) => Effect.Effect<ReadonlyArray<A>>
     readonly replaysLeft: Effect.Effect<number>
-    readonly usage: Effect.Effect<Usage>
+    readonly usage: Effect.Effect<CallCounts>
   }
 >() {}
 
@@ -52,14 +52,14 @@ export const together = <A, B, E, R>(
 
 const digest = (value: unknown) => sha256(JSON.stringify(value)).slice(0, 16)
 
-export const makeExperiment = Effect.fnUntraced(function* (options: {
+export const makeCycleCalls = Effect.fnUntraced(function* (options: {
   readonly seed: number
   readonly cycle: number
   readonly budget: number
   readonly pinned: Lessons
 }) {
   const { seed, cycle, pinned } = options
-  const lab = yield* Lab
+  const backend = yield* Backend
   const budget = Math.max(0, Math.floor(options.budget))
   const replays = yield* Ref.make(0)
   const reflections = yield* Ref.make(0)
@@ -74,14 +74,14 @@ export const makeExperiment = Effect.fnUntraced(function* (options: {
       Effect.map(Option.map((lessons) => without(lessons, pinned))),
     )
 
-  return Experiment.of({
+  return CycleCalls.of({
     replay: Effect.fnUntraced(function* (step, runs) {
       const allowed = yield* Ref.modify(replays, (used) => {
         const allowed = runs.slice(0, budget - used)
         return [allowed, used + allowed.length]
       })
       const attempts = yield* together(allowed, ({ taskId, lessons }, index) =>
-        lab
+        backend
           .replay({ key: keyOf(`${step}/${index}`, [taskId, lessons]), taskId, lessons })
           .pipe(Effect.map(Option.map(({ score, feedback }) => ({ taskId, score, feedback })))),
       )
@@ -89,9 +89,10 @@ export const makeExperiment = Effect.fnUntraced(function* (options: {
     }),
     reflect: (step, lessons, attempts) => {
       const prompt = reflectionPrompt({ lessons, pinned, attempts })
-      return lessonsOf(lab.reflect({ key: keyOf(step, prompt), prompt }))
+      return lessonsOf(backend.reflect({ key: keyOf(step, prompt), prompt }))
     },
-    agree: (step, lists) => lessonsOf(lab.agree({ key: keyOf(step, lists), prompt: agreementPrompt(lists), lists })),
+    agree: (step, lists) =>
+      lessonsOf(backend.agree({ key: keyOf(step, lists), prompt: agreementPrompt(lists), lists })),
     shuffle: (step, items) =>
       Effect.suspend(() => Random.make(digest([seed, cycle, step])).shuffle(items)).pipe(
         Effect.map(Chunk.toReadonlyArray),

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { document } from "../../storage/records.ts"
-import { Evidence } from "./strategy/gate.ts"
+import { Comparison } from "./strategy/gate.ts"
 import { initialState, LearningState } from "./strategy/LearningState.ts"
 import { Lessons } from "./strategy/lessonList.ts"
 
@@ -21,22 +21,25 @@ export const Plan = Schema.Struct({
 export type Plan = typeof Plan.Type
 
 /** What the optimizer keeps between cycles. Only the holder of its lock writes it. */
-const Notebook = Schema.Struct({
+const OptimizerState = Schema.Struct({
   state: LearningState,
   /** The last task that a lifelong cycle need not take. */
   lastTask: Schema.optional(Schema.String),
   /** The cycles that have begun and not ended. */
   plans: Schema.Struct({ once: Schema.optional(Plan), lifelong: Schema.optional(Plan) }),
   /** The latest draft, and the learned lessons that it would replace. */
-  draft: Schema.optional(Schema.Struct({ lessons: Lessons, rival: Lessons, evidence: Schema.optional(Evidence) })),
+  draft: Schema.optional(Schema.Struct({ lessons: Lessons, rival: Lessons, evidence: Schema.optional(Comparison) })),
   /** The user has been told what background learning may spend. */
   announced: Schema.optional(Schema.Boolean),
 })
-export type Notebook = typeof Notebook.Type
+export type OptimizerState = typeof OptimizerState.Type
 
-const file = document("optimizer/notebook.json", Notebook)
+const file = document("optimizer/notebook.json", OptimizerState)
 
-export const readNotebook = Effect.map(file.read, (stored): Notebook => stored ?? { state: initialState, plans: {} })
+export const readOptimizerState = Effect.map(
+  file.read,
+  (stored): OptimizerState => stored ?? { state: initialState, plans: {} },
+)
 
-export const updateNotebook = (change: (notebook: Notebook) => Partial<Notebook>) =>
-  Effect.flatMap(readNotebook, (notebook) => file.write({ ...notebook, ...change(notebook) }))
+export const updateOptimizerState = (change: (optimizerState: OptimizerState) => Partial<OptimizerState>) =>
+  Effect.flatMap(readOptimizerState, (optimizerState) => file.write({ ...optimizerState, ...change(optimizerState) }))

@@ -5,22 +5,22 @@ import * as Schema from "effect/Schema"
 import type { Lessons } from "./lessonList.ts"
 
 /** One judged run of a task. `feedback` is all that reflection sees of it: the task, what was done, the critique. */
-export const Attempt = Schema.Struct({ score: Schema.Number.pipe(Schema.between(0, 1)), feedback: Schema.String })
-export type Attempt = typeof Attempt.Type
+export const ScoredRun = Schema.Struct({ score: Schema.Number.pipe(Schema.between(0, 1)), feedback: Schema.String })
+export type ScoredRun = typeof ScoredRun.Type
 
 /** The run that the user saw. It cost nothing extra, so it stands in for a replay whenever it fairly can. */
-export interface LiveAttempt extends Attempt {
+export interface LiveRun extends ScoredRun {
   /** It ran as a replay would: same model and pinned lessons, first round, no help from the user. */
   readonly comparable: boolean
   /** The lessons that it ran with, pinned ones left out. */
   readonly lessons: Lessons
 }
 
-export interface Task {
+export interface TrainingTask {
   readonly id: string
   readonly replayable: boolean
   /** Absent when the live run was never judged. */
-  readonly live?: LiveAttempt | undefined
+  readonly live?: LiveRun | undefined
 }
 
 export class OutOfMoney extends Schema.TaggedError<OutOfMoney>()("OutOfMoney", {}) {}
@@ -35,15 +35,15 @@ export type Answer<A> = Effect.Effect<Option.Option<A>, OutOfMoney>
  * so a journal of answers by key resumes a killed cycle. Independent calls arrive all at once; the implementation
  * decides how many run together.
  */
-export class Lab extends Context.Tag("loop/Lab")<
-  Lab,
+export class Backend extends Context.Tag("loop/Backend")<
+  Backend,
   {
     /** Runs the task afresh with these lessons, plus the pinned ones. */
     readonly replay: (call: {
       readonly key: string
       readonly taskId: string
       readonly lessons: Lessons
-    }) => Answer<Attempt>
+    }) => Answer<ScoredRun>
     /** Sends the prompt to the reflection model. */
     readonly reflect: (call: { readonly key: string; readonly prompt: string }) => Answer<string>
     /** Asks the reflection model which lines half or more of the `lists` share in meaning. `prompt` says so in words. */

@@ -6,9 +6,9 @@ import { Events } from "../../domain/Event.ts"
 import { commandOf } from "./commands/index.ts"
 import type { Input } from "./FrontEnd.ts"
 import { handleRequest } from "./handleLine.ts"
+import { Interaction } from "./Interaction.ts"
 import { parseLine, type Request } from "./parseLine.ts"
-import { Session } from "./Session.ts"
-import type { SessionServices } from "./SlashCommand.ts"
+import type { InteractionServices } from "./SlashCommand.ts"
 
 interface Waiting {
   readonly text: string
@@ -16,25 +16,28 @@ interface Waiting {
   readonly isShown?: boolean
 }
 
-/** A person, who may type at any time. One thing runs in front; lines that come meanwhile steer it, or wait. */
-export const followPerson = Effect.fnUntraced(function* (
+/** A user, who may type at any time. One thing runs in front; lines that come meanwhile steer it, or wait. */
+export const followUser = Effect.fnUntraced(function* (
   inputs: Queue.Dequeue<Input>,
-  opening: Effect.Effect<unknown, never, SessionServices>,
+  opening: Effect.Effect<unknown, never, InteractionServices>,
 ) {
-  const { show, state, verdicts, hasPending } = yield* Session
+  const { show, state, verdicts, hasPending } = yield* Interaction
   const conversation = yield* Conversation
   const mailbox = yield* Queue.unbounded<Input | { readonly type: "done" }>()
   yield* Effect.forkScoped(Effect.forever(Effect.flatMap(Queue.take(inputs), (input) => mailbox.offer(input))))
   let front: Fiber.RuntimeFiber<unknown> | undefined
   let waiting: Array<Waiting> = []
-  /** What was typed for work that has been interrupted goes back to the person. */
+  /** What was typed for work that has been interrupted goes back to the user. */
   let unsent: Array<string> = []
   let wasInterrupted = false
   let isLeaving = false
 
   const showWaiting = Effect.suspend(() => show({ type: "waiting", lines: waiting.map(({ text }) => text) }))
 
-  const inFront = Effect.fnUntraced(function* (activity: string, work: Effect.Effect<unknown, never, SessionServices>) {
+  const inFront = Effect.fnUntraced(function* (
+    activity: string,
+    work: Effect.Effect<unknown, never, InteractionServices>,
+  ) {
     yield* show({ type: "busy", activity })
     front = yield* Effect.forkScoped(work)
     front.addObserver(() => mailbox.unsafeOffer({ type: "done" }))

@@ -4,14 +4,14 @@ import type { ApprovalRequest } from "../domain/public.ts"
 
 export type { ApprovalRequest }
 
-export interface PersonService {
+export interface UserService {
   readonly approve: (request: ApprovalRequest) => Effect.Effect<"once" | "always" | "deny">
   /** A free-form answer. `choices` are offered, not enforced. */
   readonly ask: (question: string, choices?: ReadonlyArray<string>) => Effect.Effect<string>
 }
 
 /** Someone to ask. Each front end provides its own; where nobody is there, none is provided. */
-export class Person extends Context.Tag("loop/Person")<Person, PersonService>() {}
+export class User extends Context.Tag("loop/User")<User, UserService>() {}
 
 /** `--yes`: the user has agreed beforehand to what `loop` itself would ask, such as a download. */
 export class SaidYes extends Context.Reference<SaidYes>()("loop/SaidYes", { defaultValue: (): boolean => false }) {}

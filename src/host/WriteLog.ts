@@ -13,16 +13,16 @@ export interface Period {
 
 type Listener = (period: Period) => Effect.Effect<void>
 
-export interface ActivityService {
+export interface WriteLogService {
   /** Marks the time in which `loop` may be changing files. */
   readonly during: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   /** Marks a file tool's write. */
   readonly writing: <A, E, R>(path: string, write: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   /** The paths that file tools have written. */
   readonly written: () => ReadonlyArray<string>
-  /** Whether the last change to a path, known to have changed since `since`, was `loop`'s and not a person's. */
+  /** Whether the last change to a path, known to have changed since `since`, was `loop`'s and not a user's. */
   readonly caused: (path: string, since: number) => boolean
-  /** Whether a file tool wrote to a path on top of a change that a person had made since `since`. */
+  /** Whether a file tool wrote to a path on top of a change that a user had made since `since`. */
   readonly builtOnOthers: (path: string, since: number) => boolean
   /** Tells of each period as it grows, so that it can be known after a kill. */
   readonly watch: (listener: Listener) => Effect.Effect<void, never, Scope.Scope>
@@ -44,9 +44,9 @@ export const changedWithin = (periods: ReadonlyArray<Period>, path: string, sinc
   return periods.some((each) => (each.path ?? path) === path && each.start <= time && time <= each.end)
 }
 
-const make = (): ActivityService => {
+const make = (): WriteLogService => {
   const periods: Array<Period> = []
-  /** When a person last changed a file that a file tool then wrote to. */
+  /** When a user last changed a file that a file tool then wrote to. */
   const foreignChanges = new Map<string, number>()
   const listeners = new Set<Listener>()
   const tell = (period: Period) => Effect.forEach([...listeners], (listener) => listener(period), { discard: true })
@@ -79,7 +79,7 @@ const make = (): ActivityService => {
       Effect.suspend(() => {
         const time = changedAt(path)
         if (time !== undefined && !changedWithin(periods, path, time)) foreignChanges.set(path, time)
-        // An empty period names the path beforehand, so that a draft can be found after a kill.
+        // An empty period names the path beforehand, so that its temp file can be found after a kill.
         return tell({ path, start: 0, end: 0 }).pipe(
           Effect.zipRight(write),
           Effect.tap(() => tell(noteWrite(path))),
@@ -96,7 +96,7 @@ const make = (): ActivityService => {
   }
 }
 
-/** Tells `loop`'s changes from those that a person makes meanwhile, so that going back never takes theirs along. */
-export class Activity extends Context.Tag("loop/Activity")<Activity, ActivityService>() {
-  static readonly layer = Layer.sync(Activity, make)
+/** Tells `loop`'s changes from those that a user makes meanwhile, so that going back never takes theirs along. */
+export class WriteLog extends Context.Tag("loop/WriteLog")<WriteLog, WriteLogService>() {
+  static readonly layer = Layer.sync(WriteLog, make)
 }

@@ -26,7 +26,7 @@ import type { Show } from "./FrontEnd.ts"
 const MAX_SUGGESTIONS = 5
 const MAX_ATTACHMENTS = 8
 
-interface SessionOptions {
+interface InteractionOptions {
   readonly show: Show
   readonly hasStatusLine: boolean
   /** They hold for every task. */
@@ -37,7 +37,7 @@ interface SessionOptions {
   readonly mayBeChat: boolean
 }
 
-export const makeSession = Effect.fnUntraced(function* (options: SessionOptions) {
+export const makeInteraction = Effect.fnUntraced(function* (options: InteractionOptions) {
   const { show, criteria, attachments, isolate, mayBeChat } = options
   const meter = yield* Meter
   const agent = yield* makeCurrentAgent
@@ -100,7 +100,7 @@ export const makeSession = Effect.fnUntraced(function* (options: SessionOptions)
     })
   }
 
-  /** Runs a task in the mode that the session is in. */
+  /** Runs a task in the mode that the interaction is in. */
   const runInMode = Effect.fnUntraced(function* (task: Task, images: RunOptions["images"]) {
     const tested = { ...task, testCommand: (yield* Settings).test_command || undefined }
     if (isolate && !state.planning) return yield* runIsolated(userAgentLayer, tested, { images, mayBeChat })
@@ -112,7 +112,7 @@ export const makeSession = Effect.fnUntraced(function* (options: SessionOptions)
   })
 
   /** Runs a task until it lets go of the files and the conversation. Its verdict may come later. */
-  const work = Effect.fn("Session.work")(
+  const work = Effect.fn("Interaction.work")(
     function* (text: string, { mentions = true }: { readonly mentions?: boolean } = {}) {
       moveOn()
       state.working = true
@@ -160,7 +160,7 @@ export const makeSession = Effect.fnUntraced(function* (options: SessionOptions)
 })
 
 /** One sitting at the UI or the REPL: its modes, and the tasks that it has under way. */
-export class Session extends Context.Tag("loop/Session")<
-  Session,
-  Effect.Effect.Success<ReturnType<typeof makeSession>>
+export class Interaction extends Context.Tag("loop/Interaction")<
+  Interaction,
+  Effect.Effect.Success<ReturnType<typeof makeInteraction>>
 >() {}

@@ -9,7 +9,7 @@ import { document } from "../../storage/records.ts"
 const ledger = document("optimizer/spent.json", Schema.Struct({ day: Schema.String, dollars: Schema.Number }))
 
 /** One cycle's share of the day's money. Only the holder of the optimizer's lock may open it. */
-export const openPurse = Effect.fnUntraced(function* (dailyCap: number) {
+export const openDailyBudget = Effect.fnUntraced(function* (dailyCap: number) {
   const day = (yield* timestamp).slice(0, 10)
   const stored = yield* ledger.read
   const earlier = stored?.day === day ? stored.dollars : 0
@@ -51,4 +51,4 @@ export const openPurse = Effect.fnUntraced(function* (dailyCap: number) {
   return { meter, pay }
 })
 
-export type Purse = Effect.Effect.Success<ReturnType<typeof openPurse>>
+export type DailyBudget = Effect.Effect.Success<ReturnType<typeof openDailyBudget>>

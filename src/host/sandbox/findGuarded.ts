@@ -11,7 +11,7 @@ const globs = [
 ]
 
 /** One walk for what the sandbox guards below the root: `.env` files and nested checkouts. It skips ignored folders. */
-export const survey = Effect.fn("survey")(function* (root: string) {
+export const findGuarded = Effect.fn("findGuarded")(function* (root: string) {
   const { stdout } = yield* ripgrep(["--files", "--null", ...globs], { cwd: root, maxBytes: 1_000_000 })
   const found = splitNul(stdout.toString()).map((path) => join(root, path))
   const checkouts = found

@@ -14,16 +14,16 @@ while IFS= read -r -d '' __command; do
 done
 kill -KILL 0`
 
-export interface Session {
+export interface ShellProcess {
   readonly isAlive: () => boolean
   /** Gives the exit code. One command runs at a time. */
   readonly run: (command: string, onOutput: (chunk: Buffer) => void) => Effect.Effect<number>
-  /** Ends every process that the session started. */
+  /** Ends every process that the shell started. */
   readonly stop: Effect.Effect<void>
 }
 
 /** A shell that outlives its commands: the sandbox is set up once, and a server that one starts serves the next. */
-export const startSession = (wrapper: ReadonlyArray<string>, cwd: string, env: Variables): Session => {
+export const startShellProcess = (wrapper: ReadonlyArray<string>, cwd: string, env: Variables): ShellProcess => {
   const token = randomName()
   const marker = Buffer.from(`\x1e${token}`)
   const [program = "bash", ...args] = [...wrapper, "bash", "--noprofile", "--norc", "-c", dispatcher(token)]
