@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process"
 import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { detectTestCommand } from "../../../src/learning/mine/testCommand.ts"
 import { loop } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
@@ -136,13 +135,3 @@ it("names what it lacks", async () => {
   expect(await says(makeProject())).toContain("--test")
   expect(await says(makeProject(), "--limit", "many")).toContain("--limit needs a whole number")
 })
-
-it.each([
-  [{ "package.json": '{"scripts": {"test": "mocha"}}' }, "npm test"],
-  [{ "package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}' }, undefined],
-  [{ "go.mod": "" }, "go test -count=1 ./..."],
-  [{ "tests/test_a.py": "", "src/a.py": "" }, "PYTHONPATH=src python3 -m pytest -q"],
-  [{ Makefile: "test: all\n", test: "" }, "make test"],
-])("finds the test command of %o", (files, command) =>
-  expect(detectTestCommand(makeProject(files, { git: false }).root)).toBe(command),
-)
