@@ -1,9 +1,19 @@
 import { appendFileSync } from "node:fs"
+import { StringDecoder } from "node:string_decoder"
 
 /** Head and tail together stay under what the model may see of one result. */
 const END_BYTES = 20_000
 const END_LINES = 900
 const SPILL_BYTES = 10_000_000
+
+/** The head's lines, without the character that the cut may have split. */
+const headLines = (head: Buffer) => new StringDecoder().write(head).split("\n")
+
+/** The tail's lines, from its first whole character. In UTF-8, up to three bytes of the form 10xxxxxx continue one. */
+const tailLines = (tail: Buffer) => {
+  const start = tail.findIndex((byte, index) => index === 3 || byte >> 6 !== 0b10)
+  return tail.toString("utf8", start).split("\n")
+}
 
 /** Collects a command's output in bounded memory. What does not fit goes to a file, which has a cap too. */
 export const makeCapture = (newSpillFile: () => string) => {
@@ -38,8 +48,7 @@ export const makeCapture = (newSpillFile: () => string) => {
       const lines = Buffer.concat([head, tail]).toString().split("\n")
       if (size <= 2 * END_BYTES && lines.length <= 2 * END_LINES) return lines.join("\n")
       spill(Buffer.alloc(0))
-      const [start, end] =
-        size <= 2 * END_BYTES ? [lines, lines] : [head.toString().split("\n"), tail.toString().split("\n")]
+      const [start, end] = size <= 2 * END_BYTES ? [lines, lines] : [headLines(head), tailLines(tail)]
       const kept = size > SPILL_BYTES ? "the first 10 MB are" : "all of it is"
       const rest = isSaved ? `${kept} in ${spillFile}` : "the rest could not be saved in the temp folder"
       const gap = `[… cut from ${size} bytes; ${rest} …]`
