@@ -12,12 +12,14 @@ const alternatives = (ast: AST.AST): ReadonlyArray<AST.AST> =>
 
 const booleans = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }))
 
-/** What a user plainly meant: `"5"` for a number, `off` for false, one item for a list. */
+/** What a user plainly meant: `"5"` for a number, `off` for false, `High` for `high`, one item for a list. */
 const loosened = (value: unknown, kinds: ReadonlyArray<AST.AST>): unknown => {
   if (Predicate.isObject(value)) return value
   const text = String(value).trim()
   if (kinds.some(AST.isBooleanKeyword)) return booleans.get(text.toLowerCase()) ?? value
   if (kinds.some(AST.isNumberKeyword)) return text !== "" && Number.isFinite(Number(text)) ? Number(text) : value
+  const word = kinds.filter(AST.isLiteral).find(({ literal }) => literal === text.toLowerCase())
+  if (word) return word.literal
   return kinds.some(AST.isStringKeyword) ? String(value) : value
 }
 

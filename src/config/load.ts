@@ -24,7 +24,15 @@ export interface Config {
 export const userConfigPath = (env: Variables): string => join(loopFolders(env).config, "config.yaml")
 
 /** Keys that run nothing, grant nothing and change no endpoint. A key that is not listed needs trust. */
-const harmless = ["max_iterations", "convergence_threshold", "max_turns", "timeout", "test_timeout", "compaction"]
+const harmless = [
+  "effort",
+  "max_iterations",
+  "convergence_threshold",
+  "max_turns",
+  "timeout",
+  "test_timeout",
+  "compaction",
+]
 
 const harmlessPart = (project: Source, others: ReadonlyArray<Source>, env: Variables): Source => {
   const own = mergeSources(others)

@@ -22,6 +22,12 @@ export const Price = Schema.Struct({
 })
 export type Price = typeof Price.Type
 
+/** How hard a model thinks. */
+export const Effort = Schema.Literal("low", "medium", "high", "max").annotations({
+  message: () => ({ message: "Expected low, medium, high or max", override: true }),
+})
+export type Effort = typeof Effort.Type
+
 const ProviderSettings = Schema.Struct({
   model: optional(Schema.String),
   base_url: optional(Schema.String),
@@ -35,6 +41,7 @@ const ProviderSettings = Schema.Struct({
 /** The config file's keys, with their defaults. Flags and variables set the same keys. */
 export const SettingsSchema = Schema.Struct({
   model: optional(Schema.String),
+  effort: optional(Effort),
   judge_model: optional(Schema.String),
   reflection_model: optional(Schema.String),
   /** Takes over when a provider keeps failing. */

@@ -4,7 +4,7 @@ import * as Layer from "effect/Layer"
 import { Environment } from "../domain/Environment.ts"
 import { notice } from "../domain/Event.ts"
 import type { SetupError } from "../domain/errors.ts"
-import { type Role, Settings, type SettingsValue } from "../domain/Settings.ts"
+import { type Effort, type Role, Settings, type SettingsValue } from "../domain/Settings.ts"
 import type { Usage } from "../domain/Usage.ts"
 import { catalog } from "./catalog.ts"
 import { withDetectedModel, withOfferedModel } from "./detect.ts"
@@ -25,6 +25,12 @@ export interface Model {
   readonly assumedWindow?: () => number | undefined
   /** Awaited before each request, such as a download. */
   readonly prepare?: Effect.Effect<unknown, SetupError>
+  /** The effort that the user chose. */
+  readonly effort?: Effort
+  /** Whether it runs in this process or on a server of the user's own, where tokens cost time and not money. */
+  readonly runsHere?: boolean
+  /** Whether it is known to make tool calls badly, or not at all. Its server is asked once. */
+  readonly isWeakAtTools?: Effect.Effect<boolean>
   /** Takes over when this one keeps failing. */
   readonly fallback?: Model
 }
@@ -36,6 +42,15 @@ const askServer = (endpoint: Endpoint) =>
     Effect.promise(() => import("./servers.ts")),
     ({ reportedWindow }) => reportedWindow(endpoint),
   )
+
+/** Unlike `Effect.cached`, it does not keep an interruption as the answer. */
+const remembered = (question: Effect.Effect<boolean>): Effect.Effect<boolean> => {
+  let answer: boolean | undefined
+  return Effect.gen(function* () {
+    answer ??= yield* question
+    return answer
+  })
+}
 
 const make = Effect.gen(function* () {
   const given = yield* Settings
@@ -85,6 +100,9 @@ const make = Effect.gen(function* () {
       contextWindow: wire.contextWindow?.(endpoint) ?? windowOf(endpoint),
       assumedWindow: () => (hasSent || endpoint.contextWindow || entry.runs ? undefined : DEFAULT_CONTEXT_WINDOW),
       prepare: wire.prepare?.(endpoint),
+      effort: given.effort,
+      runsHere: entry.runs !== undefined && endpoint.provider !== "echo" && !hosted,
+      isWeakAtTools: wire.isWeakAtTools && remembered(wire.isWeakAtTools(endpoint)),
     } satisfies Model
   })
 

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
-import { emit } from "../domain/Event.ts"
+import { emit, notice } from "../domain/Event.ts"
 import { type LimitReached, ProviderError, type SetupError } from "../domain/errors.ts"
 import { randomName } from "../domain/id.ts"
 import type { AssistantMessage, Message, ToolCall } from "../domain/Message.ts"
@@ -16,6 +16,7 @@ import { type Model, ModelSource } from "./ModelSource.ts"
 import { makeOutgoing } from "./outgoing.ts"
 import type { FinishReason, ModelRequest, ReplyPart } from "./Provider.ts"
 import { withRetries } from "./retry.ts"
+import { makeThinkSplitter, withoutUnopenedThought } from "./thinkTags.ts"
 import { MAX_CALLS, tooManyCalls, validatePart } from "./validatePart.ts"
 
 export interface Reply {
@@ -66,14 +67,24 @@ const tryOnce = Effect.fnUntraced(function* (role: Role, model: Model, request: 
   const calls: Array<ToolCall> = []
   let finish: Extract<ReplyPart, { type: "finish" }> | undefined
 
-  const take = (given: ReplyPart): Effect.Effect<void, ProviderError> => {
-    const part = given.type === "call" && calls.length === MAX_CALLS ? tooManyCalls() : validatePart(given)
-    if (part instanceof ProviderError) return part
+  const splitThought = makeThinkSplitter()
+
+  const add = (part: ReplyPart): Effect.Effect<void> => {
     if (part.type === "finish") finish = part
     else if (part.type === "call") calls.push({ id: part.id, name: part.name, arguments: part.arguments })
     else if (part.type === "text") text += part.delta
     generated += "delta" in part ? part.delta.length : part.type === "call" ? part.arguments.length : 0
     return role === "agent" && "delta" in part && part.delta !== "" ? emit(part) : Effect.void
+  }
+  /** Says whether to read on. */
+  const take = (given: ReplyPart): Effect.Effect<boolean, ProviderError> => {
+    const part = given.type === "call" && calls.length === MAX_CALLS ? tooManyCalls() : validatePart(given)
+    if (part instanceof ProviderError) return part
+    return Effect.map(Effect.forEach(splitThought(part), add, { discard: true }), () => {
+      const isEnough = part.type === "text" && text !== "" && request.until?.(text) === true
+      if (isEnough) finish = { type: "finish", reason: "stop" }
+      return !isEnough
+    })
   }
   const cutShort = () => new ProviderError({ kind: "transient", message: `The reply from ${model.id} was cut short.` })
   const meterLoss = () => {
@@ -82,13 +93,18 @@ const tryOnce = Effect.fnUntraced(function* (role: Role, model: Model, request: 
       ? Effect.map(model.cost(usage), (cost) => meter.record("lost", usage, cost, model.assumedCost?.(usage)))
       : Effect.void
   }
-  const end = yield* Stream.runForEach(model.stream(request), take).pipe(
+  const end = yield* Stream.runForEachWhile(model.stream(request), take).pipe(
     Effect.flatMap(() => (finish ? Effect.succeed(finish) : cutShort())),
     Effect.onError(meterLoss),
   )
 
   const native = end.native === undefined ? undefined : { model: model.id, data: end.native }
-  const message: AssistantMessage = { role: "assistant", text, calls: withPortableIds(calls, request.messages), native }
+  const message: AssistantMessage = {
+    role: "assistant",
+    text: withoutUnopenedThought(text),
+    calls: withPortableIds(calls, request.messages),
+    native,
+  }
   const reported = end.usage && promptTokens(end.usage) > 0 ? end.usage : undefined
   const usage = reported ?? estimateUsage(request, generated)
   const cost = end.cost ?? (yield* model.cost(usage))
@@ -113,19 +129,25 @@ const make = Effect.gen(function* () {
   /** Retries, and does without what the model rejects. */
   const ask = Effect.fnUntraced(function* (role: Role, model: Model, request: ModelRequest) {
     if (model.prepare) yield* model.prepare
-    const outgoing = yield* outgoingTo(model.id)
+    const effort = request.effort ?? (role === "agent" ? model.effort : undefined)
+    const outgoing = (yield* outgoingTo(model.id))({ ...request, effort })
+    let lastChange: string | undefined
     while (true) {
-      const sent = outgoing.fit(request)
       const attempt = Effect.catchTag(
-        tryOnce(role, model, sent),
+        tryOnce(role, model, outgoing.current()),
         "ProviderError",
         (error) => new ProviderError({ ...error, message: mask(error.message) }),
       )
       const outcome = yield* Effect.either(withRetries(attempt, max_retries))
-      if (Either.isRight(outcome)) return outcome.right
-      const part = isFinal(outcome.left) && outgoing.concede(sent, outcome.left)
-      if (!part) return yield* outcome.left
-      yield* startOver(`${model.id} rejected the ${part}, which will be left out.`)
+      if (Either.isRight(outcome)) {
+        const tools = outgoing.settle()
+        if (tools.length > 0) yield* notice(`${model.id} goes on without ${tools.join(", ")}.`)
+        return outcome.right
+      }
+      const change = isFinal(outcome.left) && outgoing.concede(outcome.left)
+      if (!change) return yield* outcome.left
+      if (change !== lastChange) yield* startOver(`${model.id} rejected ${change}.`)
+      lastChange = change
     }
   })
 

@@ -46,6 +46,16 @@ const ollamaWindow = Effect.fnUntraced(function* (endpoint: Endpoint) {
   return Math.min(trained, endpoint.contextWindow ?? OLLAMA_WINDOW)
 })
 
+/** Under this many parameters, a model that takes tools still calls them badly. */
+const FEW_PARAMETERS = 3.5e9
+
+export const isOllamaModelWeak = (endpoint: Endpoint): Effect.Effect<boolean> =>
+  Effect.map(show(endpoint, endpoint.model), (shown) => {
+    const size = Number(shown?.model_info?.["general.parameter_count"])
+    const lacksTools = Array.isArray(shown?.capabilities) && !shown.capabilities.includes("tools")
+    return lacksTools || (size > 0 && size < FEW_PARAMETERS)
+  })
+
 type Loaded = { id?: string; config?: { context_length?: number } }
 
 /** The window that the model is loaded with, which is often far less than it was trained for. */

@@ -38,15 +38,16 @@ describe("Chat Completions", () => {
   })
 
   it.each([
-    ["groq", "max_completion_tokens"],
-    ["compat", "max_tokens"],
-  ])("sends %s no output cap but the config's, in %s", async (provider, field) => {
+    ["groq", "max_completion_tokens", { max_completion_tokens: 8192 }],
+    ["compat", "max_tokens", {}],
+  ])("sends %s the config's output cap in %s, or else %j", async (provider, field, usual) => {
     const [plain, capped] = [
       await connected(provider, [done]),
       await connected(provider, [done], { providers: { [provider]: { max_tokens: 99 } } }),
     ]
     await Promise.all([plain.ask(), capped.ask()])
-    expect(Object.keys(plain.requests[0].body)).toEqual(["model", "stream", "stream_options", "tools", "messages"])
+    const { model, stream, stream_options, tools, messages, ...rest } = plain.requests[0].body
+    expect(rest).toEqual(usual)
     expect(capped.requests[0].body[field]).toBe(99)
   })
 })

@@ -8,6 +8,7 @@ export const commonFlags = {
 
 export const modelFlags = {
   model: { short: "m", value: "MODEL", setting: "model", help: "The agent's model, as provider/model." },
+  effort: { value: "LEVEL", setting: "effort", help: "How hard the agent thinks: low, medium, high or max." },
   "judge-model": {
     short: "j",
     value: "MODEL",

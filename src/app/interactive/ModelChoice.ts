@@ -5,10 +5,10 @@ import * as Layer from "effect/Layer"
 import type { Config } from "../../config/load.ts"
 import { Environment, type Variables } from "../../domain/Environment.ts"
 import type { SetupError } from "../../domain/errors.ts"
-import { Settings, type SettingsValue } from "../../domain/Settings.ts"
+import { type Effort, Settings, type SettingsValue } from "../../domain/Settings.ts"
 import { LoadedConfig } from "../../layers.ts"
 import { splitModelId } from "../../model/catalog.ts"
-import { ModelSource } from "../../model/ModelSource.ts"
+import { type Model, ModelSource } from "../../model/ModelSource.ts"
 import { mainProvider } from "../../model/select.ts"
 
 /** `--base-url` and bare model names belong to the provider that they were given for: no key may follow them to another. */
@@ -51,17 +51,30 @@ const make = Effect.gen(function* () {
     return id
   })
 
-  return Context.make(ModelChoice, { switchTo, config: () => config }).pipe(
-    Context.add(ModelSource, { modelFor: (role) => Effect.suspend(() => source.modelFor(role)) }),
+  const setEffort = (effort: Effort | undefined) => {
+    const sources = [...config.sources, { origin: "/effort", values: { effort } }]
+    config = { ...config, settings: { ...config.settings, effort }, sources }
+  }
+  const withEffort = (model: Model): Model => ({
+    ...model,
+    effort: config.settings.effort,
+    fallback: model.fallback && withEffort(model.fallback),
+  })
+
+  return Context.make(ModelChoice, { switchTo, setEffort, config: () => config }).pipe(
+    Context.add(ModelSource, {
+      modelFor: (role) => Effect.suspend(() => Effect.map(source.modelFor(role), withEffort)),
+    }),
   )
 })
 
-/** For `/model`. It stands in front of the `ModelSource`, so the conversation, the tools and their servers all stay. */
+/** For `/model` and `/effort`. It stands in front of the `ModelSource`, so the conversation, the tools and their servers all stay. */
 export class ModelChoice extends Context.Tag("loop/ModelChoice")<
   ModelChoice,
   {
     /** Gives the model's id. If the model cannot be set up, nothing changes. */
     readonly switchTo: (name: string, current: string | undefined) => Effect.Effect<string, SetupError>
+    readonly setEffort: (effort: Effort | undefined) => void
     readonly config: () => Config
   }
 >() {

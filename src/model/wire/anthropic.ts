@@ -47,12 +47,14 @@ const encode = (endpoint: Endpoint, request: ModelRequest): MessageCreateParamsS
   const marker = isWorthCaching(request) ? ({ cache_control: { type: "ephemeral" } } as const) : {}
   const messages = turnsOf(request.messages, encodeMessage)
   for (const { content } of turnsToCache(messages)) Object.assign(content.at(-1) ?? {}, marker)
+  const { thinking, effort } = thinkingFor(endpoint, request)
+  const format = schema && claudeVersion(model) >= 4.5 ? ({ type: "json_schema", schema } as const) : undefined
   return {
     model,
     stream: true,
-    max_tokens: outputCap(endpoint),
-    thinking: thinkingFor(model),
-    output_config: schema && claudeVersion(model) >= 4.5 ? { format: { type: "json_schema", schema } } : undefined,
+    max_tokens: outputCap(endpoint, request),
+    thinking,
+    output_config: format || effort ? { format, effort } : undefined,
     tools:
       tools.length > 0
         ? tools.map(({ name, description, parameters }) => ({

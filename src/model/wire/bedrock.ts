@@ -9,7 +9,7 @@ import type {
 import { argumentsOf, type Image, type Message } from "../../domain/Message.ts"
 import type { Usage } from "../../domain/Usage.ts"
 import { type Block, blocksOf, turnsOf } from "../blocks.ts"
-import type { Endpoint, ModelRequest, Provider, ReplyPart } from "../Provider.ts"
+import { type Endpoint, type ModelRequest, type Provider, type ReplyPart, replyCap } from "../Provider.ts"
 import { bedrockClient } from "./aws.ts"
 import { claudeVersion, isWorthCaching, outputCap, thinkingFor, turnsToCache } from "./claude.ts"
 import { type Reader, readWith } from "./events.ts"
@@ -60,7 +60,7 @@ const asPlainText = (message: Message): Message => {
 
 const encode = (endpoint: Endpoint, request: ModelRequest): Omit<ConverseStreamRequest, "modelId"> => {
   const isClaude = claudeVersion(endpoint.model) > 0
-  const thinking = thinkingFor(endpoint.model)
+  const { thinking, effort } = thinkingFor(endpoint, request)
   const marker = isClaude && isWorthCaching(request) ? [{ cachePoint: { type: "default" } } as const] : []
   const tools = request.tools.map(
     ({ name, description, parameters }): Tool => ({
@@ -71,7 +71,8 @@ const encode = (endpoint: Endpoint, request: ModelRequest): Omit<ConverseStreamR
   const messages = turnsOf(history, (message) => encodeMessage(message, isClaude))
   for (const { content } of turnsToCache(messages)) content.push(...marker)
   return {
-    inferenceConfig: { maxTokens: isClaude ? outputCap(endpoint) : endpoint.maxTokens },
+    inferenceConfig: { maxTokens: isClaude ? outputCap(endpoint, request) : replyCap(request, endpoint) },
+    outputConfig: effort && { effort },
     additionalModelRequestFields: thinking && { thinking: { ...thinking } },
     toolConfig: tools.length > 0 ? { tools } : undefined,
     system: request.system.trim() ? [{ text: request.system }, ...marker] : undefined,

@@ -5,7 +5,7 @@ import type {
 } from "openai/resources/chat/completions"
 import { argumentsOf, type Message } from "../../domain/Message.ts"
 import { withImagesAfterResults } from "../blocks.ts"
-import type { Endpoint, ModelRequest, Provider } from "../Provider.ts"
+import { type Endpoint, type ModelRequest, type Provider, replyCap } from "../Provider.ts"
 import { makeChatReader, type Reasoning } from "./chatReader.ts"
 import { claudeVersion, isWorthCaching } from "./claude.ts"
 import { type Dialect, dialectOf } from "./dialects.ts"
@@ -55,7 +55,7 @@ const encode = (
   { provider, model, maxTokens }: Endpoint,
   request: ModelRequest,
 ): ChatCompletionCreateParamsStreaming => {
-  const { system, tools, replySchema: schema } = request
+  const { system, tools, replySchema: schema, effort, temperature } = request
   const dialect = dialectOf(provider)
   const messages: Array<ChatCompletionMessageParam> = [
     { role: "system", content: system },
@@ -66,7 +66,9 @@ const encode = (
     model,
     stream: true,
     stream_options: { include_usage: true },
-    [dialect.capField]: maxTokens,
+    [dialect.capField]: replyCap(request, { maxTokens: maxTokens ?? dialect.usualCap }),
+    reasoning_effort: effort && (dialect.efforts?.[effort] ?? effort),
+    temperature,
     tools: tools.length > 0 ? tools.map((tool) => ({ type: "function", function: tool })) : undefined,
     response_format:
       schema && dialect.takesSchema

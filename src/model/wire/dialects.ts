@@ -1,3 +1,5 @@
+import type { Effort } from "../../domain/Settings.ts"
+
 /** How a provider's Chat Completions differs from the common form. */
 export interface Dialect {
   readonly capField: "max_tokens" | "max_completion_tokens"
@@ -8,6 +10,10 @@ export interface Dialect {
   readonly takesSchema: boolean
   /** It passes cache markers on to Claude. */
   readonly marksCache?: boolean
+  /** What it gets in place of the efforts that it lacks. */
+  readonly efforts?: Partial<Record<Effort, Effort>>
+  /** The cap to ask for, where its own default is too low to work with. */
+  readonly usualCap?: number
   readonly headers?: Readonly<Record<string, string>>
 }
 
@@ -15,8 +21,8 @@ const common: Dialect = { capField: "max_tokens", echo: "reasoning_content", tak
 
 const dialects: Readonly<Record<string, Dialect>> = {
   openrouter: { ...common, echo: "reasoning_details", marksCache: true, headers: { "x-openrouter-title": "loop" } },
-  groq: { capField: "max_completion_tokens", takesSchema: true },
-  deepseek: { ...common, echoRequired: true, takesSchema: false },
+  groq: { capField: "max_completion_tokens", takesSchema: true, efforts: { max: "high" }, usualCap: 8192 },
+  deepseek: { ...common, efforts: { medium: "high" }, echoRequired: true, takesSchema: false },
 }
 
 export const dialectOf = (provider: string): Dialect => dialects[provider] ?? common

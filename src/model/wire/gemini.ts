@@ -1,8 +1,17 @@
-import type { Content, GenerateContentResponse, GenerationConfig, Part, Tool } from "@google/genai"
+import type {
+  Content,
+  GenerateContentResponse,
+  GenerationConfig,
+  Part,
+  ThinkingConfig,
+  ThinkingLevel,
+  Tool,
+} from "@google/genai"
 import { argumentsOf, type Message } from "../../domain/Message.ts"
+import type { Effort } from "../../domain/Settings.ts"
 import { splitPrompt, type Usage } from "../../domain/Usage.ts"
 import { blocksOf, nativeOf, type Slot, turnsOf, withImagesAfterResults } from "../blocks.ts"
-import type { Endpoint, ModelRequest, Provider, ReplyPart } from "../Provider.ts"
+import { type Endpoint, type ModelRequest, type Provider, type ReplyPart, replyCap } from "../Provider.ts"
 import { type Reader, readEvents } from "./events.ts"
 import { failure, finishReason } from "./failures.ts"
 import { keyOf, post } from "./http.ts"
@@ -39,7 +48,19 @@ const encodeMessage = (message: Message): Array<Part> => {
   })
 }
 
-const encode = ({ model, maxTokens }: Endpoint, { system, messages, tools, replySchema }: ModelRequest): Body => {
+/** The last is the most that every Gemini 2.5 takes. */
+const budgets: Record<Effort, number> = { low: 1024, medium: 8192, high: 16_384, max: 24_576 }
+
+/** Gemini thinks from 2.5 on, within a budget of tokens. From 3 on, it takes a level. */
+const thinkingFor = (model: string, effort: Effort | undefined): ThinkingConfig | undefined => {
+  if (!/^(models\/)?gemini-(?!1\.|2\.0)/.test(model)) return undefined
+  if (model.includes("gemini-2.")) return { includeThoughts: true, thinkingBudget: effort && budgets[effort] }
+  const level = effort === "max" ? "high" : effort
+  return { includeThoughts: true, thinkingLevel: level?.toUpperCase() as ThinkingLevel | undefined }
+}
+
+const encode = (endpoint: Endpoint, request: ModelRequest): Body => {
+  const { system, messages, tools, replySchema } = request
   const functionDeclarations = tools.map(({ name, description, parameters }) => ({
     name,
     description,
@@ -49,8 +70,8 @@ const encode = ({ model, maxTokens }: Endpoint, { system, messages, tools, reply
     systemInstruction: system.trim() ? { parts: [{ text: system }] } : undefined,
     tools: tools.length > 0 ? [{ functionDeclarations }] : undefined,
     generationConfig: {
-      maxOutputTokens: maxTokens,
-      thinkingConfig: /^gemini-(?!1\.|2\.0)/.test(model) ? { includeThoughts: true } : undefined,
+      maxOutputTokens: replyCap(request, endpoint),
+      thinkingConfig: thinkingFor(endpoint.model, request.effort),
       ...(replySchema && { responseMimeType: "application/json", responseJsonSchema: replySchema }),
     },
     contents: turnsOf(withImagesAfterResults(messages), encodeMessage).map(({ role, content }) => ({

@@ -1,10 +1,11 @@
 import * as Stream from "effect/Stream"
 import type { ChatRequest, ChatResponse, Message as OllamaMessage, ToolCall } from "ollama"
 import { argumentsOf, type Message } from "../../domain/Message.ts"
+import type { Effort } from "../../domain/Settings.ts"
 import { noUsage } from "../../domain/Usage.ts"
 import { withImagesAfterResults } from "../blocks.ts"
 import type { Endpoint, ModelRequest, Provider, ReplyPart } from "../Provider.ts"
-import { OLLAMA_WINDOW } from "../Provider.ts"
+import { OLLAMA_WINDOW, replyCap } from "../Provider.ts"
 import { type Reader, readWith } from "./events.ts"
 import { failure, finishReason } from "./failures.ts"
 import { bearer, post } from "./http.ts"
@@ -20,13 +21,24 @@ const encodeMessage = (message: Message): OllamaMessage & { tool_call_id?: strin
   return { role, content, thinking: message.native?.data as string | undefined, tool_calls: calls }
 }
 
+/** gpt-oss has levels. Other models either think or do not. */
+const thinkFor = (model: string, effort: Effort): ChatRequest["think"] => {
+  if (!model.includes("gpt-oss")) return effort !== "low"
+  return effort === "max" ? "high" : effort
+}
+
 const encode = (endpoint: Endpoint, request: ModelRequest): ChatRequest & { truncate: false; shift: false } => ({
   model: endpoint.model,
   stream: true,
   // An error, where Ollama would otherwise drop old messages unannounced.
   truncate: false,
   shift: false,
-  options: { num_ctx: endpoint.contextWindow ?? OLLAMA_WINDOW, num_predict: endpoint.maxTokens },
+  options: {
+    num_ctx: endpoint.contextWindow ?? OLLAMA_WINDOW,
+    num_predict: replyCap(request, endpoint),
+    temperature: request.temperature,
+  },
+  think: request.effort && thinkFor(endpoint.model, request.effort),
   format: request.replySchema,
   tools: request.tools.map((tool) => ({ type: "function", function: tool })),
   messages: [
@@ -58,6 +70,8 @@ const makeReader = (endpoint: Endpoint): Reader<string, ReplyPart> => {
   }
   return { read }
 }
+
+export { isOllamaModelWeak as isWeakAtTools } from "../servers.ts"
 
 /** Ollama's own format. Its Chat Completions endpoint cannot set the window. */
 export const connect =

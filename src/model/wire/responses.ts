@@ -10,12 +10,15 @@ import { Environment, type Variables } from "../../domain/Environment.ts"
 import { messageOf } from "../../domain/errors.ts"
 import { promptTokens, splitPrompt } from "../../domain/Usage.ts"
 import { fromLanguageModel, RAW_CALL, type RawCall } from "../languageModel.ts"
-import type { Endpoint, ModelRequest, Provider, ReplyPart } from "../Provider.ts"
+import { type Endpoint, type ModelRequest, type Provider, type ReplyPart, replyCap } from "../Provider.ts"
 import { garbled } from "../validatePart.ts"
 import { readEvents } from "./events.ts"
 import { failure, finishReason } from "./failures.ts"
 import { bearer, keyOf, post } from "./http.ts"
-import { type Phase, type PhasedSlot, repairRequest } from "./responsesRequest.ts"
+import { canReason, type Phase, type PhasedSlot, repairRequest } from "./responsesRequest.ts"
+
+/** The API refuses a lower one. */
+const LOWEST_CAP = 16
 
 /** Hands the package only events that it can take, and notes what it would lose. It serves one reply. */
 const makeFilter = (endpoint: Endpoint) => {
@@ -110,15 +113,14 @@ const reply = Effect.fnUntraced(function* (endpoint: Endpoint, request: ModelReq
         Stream.mapError((cause) => new AiError.UnknownError({ module: "loop", method: "createResponseStream", cause })),
       ),
   }
-  // Older models refuse to be asked for reasoning.
-  const reasons = !/^(gpt-[34]|chatgpt)|-chat/.test(endpoint.model)
+  const cap = replyCap(request, endpoint)
   const model = yield* OpenAiLanguageModel.make({
     model: endpoint.model,
     config: {
       store: false,
-      include: reasons ? ["reasoning.encrypted_content"] : [],
+      include: canReason(endpoint.model) ? ["reasoning.encrypted_content"] : [],
       prompt_cache_key: request.cacheKey,
-      max_output_tokens: endpoint.maxTokens,
+      max_output_tokens: cap && Math.max(cap, LOWEST_CAP),
     },
   }).pipe(Effect.provideService(OpenAiClient, client as Service))
   // The tools are added to the body later: given them, the package would build two Schemas for each on every request.

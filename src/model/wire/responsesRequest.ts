@@ -44,6 +44,14 @@ const repairInput = (input: ReadonlyArray<ResponseInputItem>, { messages }: Mode
   })
 }
 
+/** Older models refuse to be asked for reasoning. */
+export const canReason = (model: string): boolean => !/^(gpt-[34]|chatgpt)|-chat/.test(model)
+
+const reasoningFor = (model: string, { effort, noSummary }: ModelRequest) =>
+  canReason(model) && (effort || !noSummary)
+    ? ({ effort, summary: noSummary ? undefined : "auto" } as const)
+    : undefined
+
 /** Mends the body that `@effect/ai-openai` made for `request`. */
 export const repairRequest = (made: CreateResponse, request: ModelRequest): ResponseCreateParamsStreaming => {
   const body = made as ResponseCreateParamsStreaming
@@ -51,6 +59,7 @@ export const repairRequest = (made: CreateResponse, request: ModelRequest): Resp
   return {
     ...body,
     stream: true,
+    reasoning: reasoningFor(made.model ?? "", request),
     tools: request.tools.map((tool) => ({ type: "function", strict: false, ...tool })),
     tool_choice: undefined,
     input: repairInput(Array.isArray(body.input) ? body.input : [], request),

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { manageSkills, skillsUsage } from "../../../agent/extensions/skills/manage.ts"
 import { SetupError } from "../../../domain/errors.ts"
+import { Effort } from "../../../domain/Settings.ts"
 import { plural } from "../../../domain/text.ts"
 import { formatSpend } from "../../../domain/Usage.ts"
 import { LoadedConfig } from "../../../layers.ts"
@@ -48,6 +49,19 @@ export const projectCommands = {
       state.model = yield* (yield* ModelChoice).switchTo(name, state.model)
       state.exitCode = 0
       return `The model is now ${state.model}.`
+    }),
+  },
+  effort: {
+    summary: "Show or set how hard the agent thinks.",
+    words: "[LEVEL]",
+    anytime: true,
+    run: Effect.fnUntraced(function* (typed) {
+      const { config, setEffort } = yield* ModelChoice
+      const word = typed.toLowerCase()
+      const level = Effort.literals.find((each) => each === word)
+      if (level || word === "default") setEffort(level)
+      else if (word !== "") return yield* new SetupError({ message: "Usage: /effort low|medium|high|max|default" })
+      return `The effort is ${config().settings.effort ?? "the model's default"}.`
     }),
   },
   cost: {
