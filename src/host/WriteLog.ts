@@ -9,6 +9,9 @@ export interface Period {
   readonly start: number
   readonly end: number
   readonly path?: string | undefined
+  /** What ran: a command of the agent's, the tests, or a job in the background. */
+  readonly kind?: "command" | "tests" | "job" | undefined
+  readonly command?: string | undefined
 }
 
 type Listener = (period: Period) => Effect.Effect<void>
@@ -16,6 +19,11 @@ type Listener = (period: Period) => Effect.Effect<void>
 export interface WriteLogService {
   /** Marks the time in which `loop` may be changing files. */
   readonly during: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+  /** The same, for as long as a shell command runs. */
+  readonly running: <A, E, R>(
+    effect: Effect.Effect<A, E, R>,
+    what: Pick<Period, "kind" | "command">,
+  ) => Effect.Effect<A, E, R>
   /** Marks a file tool's write. */
   readonly writing: <A, E, R>(path: string, write: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   /** The paths that file tools have written. */
@@ -58,23 +66,26 @@ const make = (): WriteLogService => {
     return period
   }
 
+  const running: WriteLogService["running"] = (effect, what) =>
+    Effect.suspend(() => {
+      const period = { ...what, start: Date.now() - TICK_MS, end: Number.POSITIVE_INFINITY }
+      periods.push(period)
+      const tellSoFar = Effect.suspend(() => tell({ ...period, end: Date.now() + 1 }))
+      const heartbeat = Effect.forever(Effect.delay(tellSoFar, HEARTBEAT_MS))
+      const close = Effect.suspend(() => {
+        period.end = Date.now() + 1
+        return tell(period)
+      })
+      return Effect.forkScoped(Effect.interruptible(heartbeat)).pipe(
+        Effect.zipRight(effect),
+        Effect.scoped,
+        Effect.ensuring(close),
+      )
+    })
+
   return {
-    during: (effect) =>
-      Effect.suspend(() => {
-        const period = { start: Date.now() - TICK_MS, end: Number.POSITIVE_INFINITY }
-        periods.push(period)
-        const tellSoFar = Effect.suspend(() => tell({ ...period, end: Date.now() + 1 }))
-        const heartbeat = Effect.forever(Effect.delay(tellSoFar, HEARTBEAT_MS))
-        const close = Effect.suspend(() => {
-          period.end = Date.now() + 1
-          return tell(period)
-        })
-        return Effect.forkScoped(Effect.interruptible(heartbeat)).pipe(
-          Effect.zipRight(effect),
-          Effect.scoped,
-          Effect.ensuring(close),
-        )
-      }),
+    during: (effect) => running(effect, {}),
+    running,
     writing: (path, write) =>
       Effect.suspend(() => {
         const time = changedAt(path)
