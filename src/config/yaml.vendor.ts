@@ -1,1 +1,1 @@
-export { LineCounter, parse, parseDocument, stringify } from "yaml"
+export { LineCounter, parse, parseAllDocuments, parseDocument, stringify } from "yaml"

@@ -88,7 +88,7 @@ describe("in a copy", () => {
     const server = await modelServer({ agent })
     await loop(project, ["run", "go", "--no-judge", "--isolate", ...server.flags])
     const { messages } = server.requests.agent.at(-1)
-    expect([messages[5].content, messages[7].content]).toEqual(["echo ran", "ran\n[exit code 0]"])
+    expect([messages[5].content, messages[7].content]).toEqual(["1\techo ran", "ran\n[exit code 0]"])
     expect((await runCalls(project, [], { flags: ["--isolate"] })).system).toBe(messages[0].content)
   })
 })

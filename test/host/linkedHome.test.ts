@@ -15,7 +15,7 @@ describe("a home folder that is a repository, and is reached through a link", ()
     return Effect.gen(function* () {
       expect((yield* Workspace).root).toBe(home.path("work"))
       expect((yield* useTool("search", { pattern: "needle", path: "~" })).text).toBe(
-        `${home.path("notes.txt")}:1:needle`,
+        `1 match in 1 file.\n${home.path("notes.txt")}\n1:needle`,
       )
     }).pipe(Effect.provide(testLayer({ ...home, root: home.path("work") }, { env: { HOME: link } }).layer))
   })

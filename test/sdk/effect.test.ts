@@ -52,6 +52,6 @@ it.live("runs on any @effect/ai LanguageModel", () =>
       Layer.provideMerge(testLayer({ model: scriptedModel({}), settings, files: { "a.txt": "hello" } })),
     )
     const { result } = yield* Effect.provide(runTask(task), services)
-    expect(result).toMatchObject({ output: "It says hello", usage: { input: 10, output: 2 } })
+    expect(result).toMatchObject({ output: "It says 1\thello", usage: { input: 10, output: 2 } })
   }),
 )

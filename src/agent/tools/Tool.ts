@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as JSONSchema from "effect/JSONSchema"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import type { SetupError } from "../../domain/errors.ts"
-import { explain } from "../../domain/json.ts"
+import { explain, parseJson } from "../../domain/json.ts"
 import type { Image, ToolSpec } from "../../domain/Message.ts"
 import type { ModelFailure } from "../../model/Models.ts"
 
@@ -33,6 +35,27 @@ export interface Tool<R = never> extends ToolSpec {
 const leanSchema = (schema: Schema.Schema.AnyNoContext): Record<string, unknown> => {
   const { $schema, additionalProperties, ...lean } = JSONSchema.make(schema) as unknown as Record<string, unknown>
   return lean
+}
+
+const hasType: Record<string, (value: unknown) => boolean> = {
+  number: Predicate.isNumber,
+  integer: Predicate.isNumber,
+  boolean: Predicate.isBoolean,
+  array: Array.isArray,
+  object: Predicate.isRecord,
+}
+
+/** Models often send "3" for 3, "True" for true, or a list as JSON text. Where the schema wants no text, it is parsed. */
+export const parseTextArguments = ({ parameters }: ToolSpec, input: Record<string, unknown>) => {
+  const { properties } = parameters as { properties?: Record<string, { type?: unknown } | undefined> }
+  const parse = (name: string, text: string) => {
+    const type = String(properties?.[name]?.type)
+    const value = Option.getOrUndefined(parseJson(type === "boolean" ? text.toLowerCase() : text))
+    return hasType[type]?.(value) ? value : text
+  }
+  return Object.fromEntries(
+    Object.entries(input).map(([name, value]) => [name, typeof value === "string" ? parse(name, value) : value]),
+  )
 }
 
 export const makeTool = <A, I, R = never>(definition: {

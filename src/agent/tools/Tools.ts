@@ -11,7 +11,7 @@ import { Secrets } from "../../host/Secrets.ts"
 import type { ModelFailure } from "../../model/Models.ts"
 import { Hooks } from "./Hooks.ts"
 import { fitResult } from "./limits.ts"
-import { type Tool, ToolError, type ToolOutput } from "./Tool.ts"
+import { parseTextArguments, type Tool, ToolError, type ToolOutput } from "./Tool.ts"
 
 export interface ToolResult extends ToolOutput {
   readonly denied?: boolean
@@ -68,7 +68,8 @@ export const makeTools = Effect.fnUntraced(function* <R>(tools: ReadonlyArray<To
         message: `Unknown tool "${call.name}". The tools are: ${[...byName.keys()].join(", ") || "none"}.`,
       })
     // The caller's context wins, so that a tool sees the running task's events, meter and user.
-    return Effect.flatMap(decodeArguments(call), (input) =>
+    const decoded = Effect.map(decodeArguments(call), (input) => parseTextArguments(tool, input))
+    return Effect.flatMap(decoded, (input) =>
       aroundTool(
         call.name,
         input,

@@ -1,20 +1,15 @@
-import { extname } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { imageType } from "../../domain/image.ts"
 import { decodeText } from "../../domain/text.ts"
 import { allowedPath, explainFileErrors } from "./files/access.ts"
 import { Files } from "./files/Files.ts"
+import { numberLines } from "./files/lines.ts"
+import { missingPath } from "./files/lookAlike.ts"
 import { fittingStart, MAX_BYTES, MAX_LINES } from "./limits.ts"
 import { makeTool, ToolError } from "./Tool.ts"
 
-const imageTypes: Record<string, string> = {
-  ".png": "image/png",
-  ".jpg": "image/jpeg",
-  ".jpeg": "image/jpeg",
-  ".gif": "image/gif",
-  ".webp": "image/webp",
-}
 /** In base64 this is 5 MB, the lowest of the providers' limits. */
 const MAX_IMAGE_BYTES = 3_750_000
 const NEWLINE = 10
@@ -47,17 +42,17 @@ const page = (bytes: Buffer, firstLine: number, limit: number): string => {
   const start = skipLines(bytes, 0, firstLine - 1)
   if (start >= bytes.length) return bytes.length === 0 ? "(empty file)" : `The file ends before line ${firstLine}.`
   const end = Math.min(skipLines(bytes, start, limit), start + 2 * MAX_BYTES)
-  const wanted = decodeText(bytes.subarray(start, end)).replaceAll("\r\n", "\n")
-  if (end === bytes.length && fittingStart(wanted) === wanted) return wanted
-  const lines = wanted.replace(/\n$/, "")
+  const text = decodeText(bytes.subarray(start, end)).replace(/\r?\n$/, "")
+  const lines = numberLines(text.split(/\r?\n/), firstLine)
   const shown = fittingStart(lines)
+  if (end === bytes.length && shown === lines) return lines
   const cutLine = (lines[shown.length] ?? "\n") === "\n" ? "" : "this line is cut; "
   return `${shown}\n[… ${cutLine}read on with offset ${firstLine + shown.split("\n").length} …]`
 }
 
 export const read = makeTool({
   name: "read",
-  description: "Read a file or image, or list a folder. offset (from 1) and limit count lines.",
+  description: "Read a file (lines get numbers) or image, or list a folder. offset (from 1) and limit count lines.",
   parameters: Schema.Struct({
     path: Schema.String,
     offset: Schema.optional(Schema.Number),
@@ -69,9 +64,9 @@ export const read = makeTool({
     const path = yield* allowedPath(given, "read")
     if (yield* isFolder(path)) return yield* listing(path)
     const bytes = yield* files.load(path)
-    if (!bytes) return yield* new ToolError({ message: `${given} does not exist.` })
+    if (!bytes) return yield* missingPath(given, path)
 
-    const mediaType = imageTypes[extname(path).toLowerCase()]
+    const mediaType = imageType(bytes)
     if (mediaType && bytes.length > MAX_IMAGE_BYTES)
       return yield* new ToolError({ message: `${given} is over 3.75 MB. Scale it down first.` })
     if (mediaType) return { text: `Image ${given}`, images: [{ mediaType, base64: bytes.toString("base64") }] }

@@ -1,77 +1,126 @@
-import { basename, dirname, relative, resolve } from "node:path"
+import { basename, dirname, join, relative, resolve } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
-import * as Array from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Environment } from "../../domain/Environment.ts"
+import { plural } from "../../domain/text.ts"
 import { splitNul } from "../../host/git.ts"
 import { isInside } from "../../host/paths.ts"
 import { ripgrep } from "../../host/ripgrep.ts"
 import { isSensitive } from "../../host/sensitive.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { allowedPath, explainFileErrors, redirect } from "./files/access.ts"
+import { missingPath } from "./files/lookAlike.ts"
 import { makeTool, ToolError } from "./Tool.ts"
 
 /** Well over what the model is shown, so that a search of a huge tree stops early. */
 const MAX_OUTPUT_BYTES = 400_000
+/** With more matching lines than this, the model gets counts by file. */
+const MAX_MATCHES = 100
+const MAX_COUNTED_FILES = 50
 
-const withoutDot = (file: string) => file.replace(/^\.\//, "")
+const contextLines = (matches: number) => (matches <= 3 ? 10 : matches <= 12 ? 3 : 0)
+
+/** Moves a glob's leading folders into the path, so that it may be absolute, or lead into an ignored folder. */
+const splitGlob = (path: string, glob: string) => {
+  const [, folders = "", rest = ""] = /^((?:[^*?[{!\\/]*\/)*)(.*)$/s.exec(glob.replace(/^\.\//, "")) ?? []
+  if (!folders) return { given: path, glob: rest }
+  return { given: /^~?\//.test(folders) ? folders : join(path, folders), glob: `/${rest || "**"}` }
+}
 
 /** `**` is the same as no glob. Any other could match these two folders, and so open them. */
-const globArguments = (glob = "*") =>
-  /^[*/]+$/.test(glob) ? [] : [`--glob=${glob}`, "--glob=!.git", "--glob=!node_modules"]
+const globArguments = (glob: string) =>
+  /^(\*?|\/?\*\*(\/\*+)*)$/.test(glob) ? [] : [`--glob=${glob}`, "--glob=!.git", "--glob=!node_modules"]
 
-/** In ripgrep a glob overrides the ignore files, so what it finds is held against a listing that obeys them. */
-const unignoredIn = (cwd: string, target: string) =>
-  Effect.map(
-    ripgrep(["--files", "--null", "--", target], { cwd, maxBytes: Number.POSITIVE_INFINITY }),
-    ({ stdout }) => new Set(splitNul(stdout.toString())),
-  )
-
-/** Runs ripgrep from inside the folder that it searches, so that a glob such as `src/*.ts` starts there. */
-const runIn = Effect.fnUntraced(function* (given: string, glob: string | undefined, args: ReadonlyArray<string>) {
+/** The files that a call means. ripgrep runs inside the folder that it searches, so that a glob starts there. */
+const openScope = Effect.fnUntraced(function* (folder: string, pattern: string) {
   const workspace = yield* Workspace
   const { root, directory } = workspace
   const env = yield* Environment
+  const fs = yield* FileSystem
+  const { given, glob } = splitGlob(folder, pattern)
   const path = yield* allowedPath(given, "read")
-  const { type } = yield* explainFileErrors((yield* FileSystem).stat(path))
+  if (!(yield* fs.exists(path))) return yield* missingPath(given, path)
+  const { type } = yield* fs.stat(path)
   const [cwd, target] = type === "Directory" ? [path, "."] : [dirname(path), `./${basename(path)}`]
-  const globs = globArguments(glob ? withoutDot(glob) : undefined)
-  const [result, unignored] = yield* Effect.zip(
-    ripgrep([...args, "--null", ...globs, "--", target], { cwd, maxBytes: MAX_OUTPUT_BYTES }),
-    globs.length > 0 ? unignoredIn(cwd, target) : Effect.succeed(undefined),
-    { concurrent: true },
-  )
-  if (result.exitCode === 2 && result.stdout.length === 0) return yield* new ToolError({ message: result.stderr })
+  const globs = globArguments(glob)
   const locate = (file: string) => resolve(cwd, file)
-  const show = (file: string) => (isInside(directory, locate(file)) ? relative(directory, locate(file)) : locate(file))
-  // From a folder above, a search in a copy would walk into the original, which may hold the solution.
-  const isInReach = (file: string) =>
-    (unignored?.has(file) ?? true) && redirect(workspace, locate(file)) === locate(file)
-  // A file that was named outright has been approved.
-  const isReadable = (file: string) =>
-    isInReach(file) && (locate(file) === path || !isSensitive(locate(file), root, env))
-  return { output: result.stdout.toString(), show, isInReach, isReadable }
-})
+
+  const run = Effect.fnUntraced(function* (args: ReadonlyArray<string>, maxBytes = MAX_OUTPUT_BYTES) {
+    const { exitCode, stdout, stderr, truncated } = yield* ripgrep(["--null", ...args], { cwd, maxBytes })
+    if (exitCode === 2 && stdout.length === 0) return yield* new ToolError({ message: stderr })
+    return { output: stdout.toString(), truncated }
+  })
+
+  /** Runs ripgrep over the scope. Ignored files count only if a path or glob was given, and no other file is found. */
+  const find = Effect.fnUntraced(function* <A extends { readonly file: string }>(
+    args: ReadonlyArray<string>,
+    parse: (output: string) => Array<A>,
+  ) {
+    const scan = (...more: Array<string>) =>
+      Effect.map(run([...args, ...more, ...globs, "--", target]), ({ output, truncated }) => ({
+        // From a folder above, a search in a copy would walk into the original, which may hold the solution.
+        found: parse(output).filter(({ file }) => redirect(workspace, locate(file)) === locate(file)),
+        truncated,
+      }))
+    // In ripgrep a glob overrides the ignore files, so what it finds is held against a listing that obeys them.
+    const listing = Effect.map(run(["--files", "--", target], Infinity), ({ output }) => new Set(splitNul(output)))
+    const [first, unignored] = yield* Effect.zip(scan(), globs.length > 0 ? listing : Effect.succeed(undefined), {
+      concurrent: true,
+    })
+    const found = first.found.filter(({ file }) => unignored?.has(file) ?? true)
+    if (found.length > 0 || !isNarrowed) return { ...first, found, heading: "" }
+    return { ...(yield* scan("--no-ignore")), heading: "Only in ignored files:\n" }
+  })
+
+  const isNarrowed = globs.length > 0 || (path !== directory && path !== root)
+  return {
+    run,
+    find,
+    skipped: isNarrowed ? "node_modules" : "ignored files, node_modules",
+    show: (file: string) => (isInside(directory, locate(file)) ? relative(directory, locate(file)) : locate(file)),
+    // A file that was named outright has been approved.
+    isReadable: (file: string) => locate(file) === path || !isSensitive(locate(file), root, env),
+  }
+}, explainFileErrors)
+
+const matchesIn = (count: number) => `${count} ${count === 1 ? "match" : "matches"}`
 
 export const search = makeTool({
   name: "search",
-  description: "Search file contents with a ripgrep regex.",
+  description: "Search file contents with a ripgrep regex. Few matches come with context, many as counts.",
   parameters: Schema.Struct({
     pattern: Schema.String,
     path: Schema.optional(Schema.String),
     glob: Schema.optional(Schema.String),
   }),
   readOnly: true,
-  run: Effect.fn("search")(function* ({ pattern, path: given = ".", glob }) {
-    const format = ["--line-number", "--with-filename", "--crlf", "--max-columns=400", "--max-columns-preview"]
-    const { output, show, isReadable } = yield* runIn(given, glob, [...format, `--regexp=${pattern}`])
-    const matches = Array.groupBy(output.matchAll(/([^\0\n]*)\0([^\n]*?)\r?\n/g), ([, file = ""]) => file)
-    const lines = Object.keys(matches)
-      .filter(isReadable)
-      .sort()
-      .flatMap((file) => matches[file]?.map(([, , line]) => `${show(file)}:${line}`) ?? [])
-    return lines.join("\n") || "No matches."
+  run: Effect.fn("search")(function* ({ pattern, path = ".", glob = "" }) {
+    const { run, find, skipped, show, isReadable } = yield* openScope(path, glob)
+    const query = ["--with-filename", "--crlf", `--regexp=${pattern}`]
+    const { found, truncated, heading } = yield* find([...query, "--count"], (output) =>
+      [...output.matchAll(/([^\0]*)\0(\d+)\r?\n/g)]
+        .map(([, file = "", count]) => ({ file, count: Number(count) }))
+        .filter(({ file }) => isReadable(file)),
+    )
+    if (found.length === 0)
+      return `No matches. Not searched, unless path names them: ${skipped}, links, binary and secret files.`
+
+    found.sort((a, b) => (a.file < b.file ? -1 : 1))
+    const total = found.reduce((sum, { count }) => sum + count, 0)
+    const summary = `${heading}${truncated ? "Over " : ""}${matchesIn(total)} in ${plural(found.length, "file")}.`
+    if (total > MAX_MATCHES && found.length > 1) {
+      const top = found.toSorted((a, b) => b.count - a.count).slice(0, MAX_COUNTED_FILES)
+      const rest = found.length > top.length ? [`… and ${plural(found.length - top.length, "more file")}`] : []
+      const counts = top.map(({ file, count }) => `${show(file)}: ${count}`)
+      return [`${summary} Narrow the pattern, path or glob to see lines.`, ...counts, ...rest].join("\n")
+    }
+
+    const format = ["--heading", "--line-number", "--threads=1", "--max-columns=400", "--max-columns-preview"]
+    const amount = [`--context=${contextLines(total)}`, `--max-count=${MAX_MATCHES}`]
+    const { output } = yield* run([...query, ...format, ...amount, "--", ...found.map(({ file }) => file)])
+    const lines = output.replaceAll("\r\n", "\n").replace(/^([^\0\n]*)\0/gm, (_, file: string) => `${show(file)}\n`)
+    return `${summary}${total > MAX_MATCHES ? ` The first ${MAX_MATCHES}:` : ""}\n${lines.trimEnd()}`
   }),
 })
 
@@ -81,7 +130,10 @@ export const glob = makeTool({
   parameters: Schema.Struct({ pattern: Schema.String, path: Schema.optional(Schema.String) }),
   readOnly: true,
   run: Effect.fn("glob")(function* ({ pattern, path = "." }) {
-    const { output, show, isInReach } = yield* runIn(path, pattern, ["--files"])
-    return splitNul(output).filter(isInReach).map(show).sort().join("\n") || "No files."
+    const { find, skipped, show } = yield* openScope(path, pattern)
+    const { found, heading } = yield* find(["--files"], (output) => splitNul(output).map((file) => ({ file })))
+    if (found.length === 0) return `No files. Not listed, unless path names them: folders, ${skipped} and links.`
+    const names = found.map(({ file }) => show(file))
+    return heading + names.sort().join("\n")
   }),
 })

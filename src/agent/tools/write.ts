@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import { allowedPath } from "./files/access.ts"
 import { Files } from "./files/Files.ts"
 import { overwrite } from "./files/splice.ts"
+import { syntaxWarning } from "./files/syntax.ts"
 import { makeTool, ToolError } from "./Tool.ts"
 
 export const write = makeTool({
@@ -22,6 +23,6 @@ export const write = makeTool({
       : Buffer.from(content)
     yield* files.save(path, bytes)
     files.remember(path, bytes)
-    return `${old ? "Overwrote" : "Created"} ${given}.`
+    return old ? `Overwrote ${given}.${yield* syntaxWarning(path, old, bytes)}` : `Created ${given}.`
   }),
 })

@@ -56,7 +56,7 @@ describe("finding and loading skills", () => {
     expect(run.system).not.toMatch(/go\.sh|deploy/)
     expect(run.results[0]).toMatch(/\.agents\/skills\/pdf\n.*Its files: scripts\/go.sh.*Run scripts\/go.sh/s)
     expect(run.results.slice(1)).toEqual([
-      "echo ran-$((1 + 1))",
+      "1\techo ran-$((1 + 1))",
       expect.stringContaining("ran-2"),
       expect.stringContaining('no skill "deploy"'),
     ])

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process"
 import { chmodSync, linkSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
@@ -5,8 +6,10 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as fc from "effect/FastCheck"
 import { splice } from "../../../src/agent/tools/files/splice.ts"
+import { syntaxFault } from "../../../src/agent/tools/files/syntax.ts"
+import { Environment } from "../../../src/domain/Environment.ts"
 import { call } from "../../../src/sdk/testing/scripted.ts"
-import { runScripted, useTool, withProject } from "../../support/layers.ts"
+import { runScripted, testLayer, useTool, withProject } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
 
 const edit = (old, replacement, rest = {}) => useTool("edit", { path: "a.txt", old, new: replacement, ...rest })
@@ -40,10 +43,40 @@ describe("edit", () => {
   it.live("refuses a match that is missing, repeated or overlapping, unless all are wanted", () =>
     withProject({ "a.txt": "aaa b b\n" }, function* (project) {
       expect((yield* edit("c", "x")).text).toContain("not found")
-      expect((yield* edit("b", "x")).text).toContain("more than once")
+      expect((yield* edit("b", "x")).text).toContain("2 times")
       expect((yield* edit("aa", "x")).text).toContain("more than once")
       yield* edit("b", "x", { all: true })
       expect(project.read("a.txt")).toBe("aaa x x\n")
+    }),
+  )
+
+  const source = "def a():\n\treturn total + 1\n\ndef b():\n\tlog('start')\n\treturn total + 1\n"
+
+  it.live("gives the count and lines of a repeated match, and the nearest text to a missing one", () =>
+    withProject({ "a.txt": source }, function* (project) {
+      expect((yield* edit("return total", "x")).text).toMatch(/found 2 times, at lines 2, 6\..*\n1\tdef a\(\):\n2\t/)
+      expect((yield* edit("def b():\n    log('start')", "x")).text).toBe(
+        "`old` was not found (0 matches). The nearest text differs only in white space:\n3\t\n4\tdef b():\n5\t\tlog('start')\n6\t\treturn total + 1",
+      )
+      expect((yield* edit('def b():\n\tlog("start")\n\treturn total', "x")).text).toContain("first differs at line 5")
+      expect((yield* edit("import nothing", "x")).text).not.toContain("nearest")
+      expect(project.read("a.txt")).toBe(source)
+    }),
+  )
+
+  it.live("drops line numbers that were copied from read, unless the file has such numbers", () =>
+    withProject({ "a.txt": source, "a.tsv": "1\tone\n" }, function* (project) {
+      yield* edit("4\tdef b():\n5\t\tlog('start')", "4\tdef c():\n\tpass\n5\t\tlog('end')")
+      expect(project.read("a.txt")).toContain("\n\ndef c():\n\tpass\n\tlog('end')\n")
+      expect((yield* edit("7\tone", "7\ttwo", { path: "a.tsv" })).failed).toBe(true)
+    }),
+  )
+
+  it.live("takes a boolean that comes as text, and leaves text as it is", () =>
+    withProject({ "a.txt": "1 1\n" }, function* (project) {
+      expect((yield* edit("1", "true", { all: "false" })).failed).toBe(true)
+      yield* edit("1", "true", { all: "True" })
+      expect(project.read("a.txt")).toBe("true true\n")
     }),
   )
 
@@ -88,10 +121,55 @@ describe("edit", () => {
   )
 })
 
+describe("the syntax check", () => {
+  const has = (program) => spawnSync(program, ["-h"]).error === undefined
+
+  it.live.each(
+    [
+      ["a.js", "const a = <b />\nf(1)\n", "(1)", "(1 2)"],
+      ["a.ts", "@c class A { constructor(@d private e: E) {} }\nf(<T>1)\n", "1)", "1 2)"],
+      ["a.d.ts", "export const a: 0\ntype B = [1]\n", "[1]", "[1 2]"],
+      ["a.json", `${BOM}{\r\n"a": 1 }\r\n`, "1 ", "1, "],
+      ["b.json", '{\n"a": 1 }\n', "1 ", "] "],
+      ["tsconfig.json", '// note\n{ "a": 1, }\n', "1,", "1 2,"],
+      ["a.yaml", "a: !Ref b\nc: 1\n---\nd: e\n", "c: 1", "c: 1: 2"],
+      ["a.py", "def f():\n    return 1\n", "    return", "return", "python3"],
+      ["a.go", "package a\nvar b = f(1)\n", "(1)", "(1 2)", "gofmt"],
+    ].filter(([, , , , program]) => !program || has(program)),
+  )("names the line where %s was broken, until it is mended", ([path, content, good, bad]) =>
+    withProject({ [path]: content }, function* (project) {
+      expect((yield* edit(good, bad, { path })).text).toMatch(/broke the file's syntax, at line 2: .+\n1\t.*\n2\t/)
+      const again = yield* useTool("write", { path, content: `${project.read(path)}\n` })
+      expect(again.text).toContain("still has a syntax error")
+      expect((yield* edit(bad, good, { path })).text).toBe(`Edited ${path} in 1 place.`)
+    }),
+  )
+
+  it.live("says nothing of a file that did not parse before", () =>
+    withProject({ "a.json": "{{ template }}" }, function* () {
+      expect((yield* edit("template", "other", { path: "a.json" })).text).toBe("Edited a.json in 1 place.")
+    }),
+  )
+
+  it.live("runs no parser from the workspace, and does without one", () =>
+    Effect.gen(function* () {
+      const project = makeProject({
+        "a.py": "a = 1\n",
+        "bin/python3": "#!/bin/sh\necho '<standard input>:1:1: ran' >&2\n",
+      })
+      chmodSync(project.path("bin/python3"), 0o755)
+      const check = Effect.provideService(syntaxFault("a.py", Buffer.from("(")), Environment, {
+        PATH: project.path("bin"),
+      })
+      expect(yield* Effect.provide(check, testLayer(project).layer)).toBeUndefined()
+    }),
+  )
+})
+
 describe("write", () => {
   it.live("hides a byte order mark and CRLFs on read, and keeps them on overwrite", () =>
     withProject({ "a.txt": `${BOM}one\r\ntwo\r\n` }, function* (project) {
-      expect((yield* useTool("read", { path: "a.txt" })).text).toBe("one\ntwo\n")
+      expect((yield* useTool("read", { path: "a.txt" })).text).toBe("1\tone\n2\ttwo")
       yield* useTool("write", { path: "a.txt", content: "three\n" })
       expect(project.read("a.txt")).toBe(`${BOM}three\r\n`)
     }),

@@ -45,7 +45,7 @@ describe("a piped REPL", () => {
     expect(project.has("ran")).toBe(false)
     expect(lastSaid(server.requests.agent[2])).toBe("y")
     expect(run.stderr).toContain(".env is not attached")
-    expect(lastSaid(server.requests.agent[3])).toMatch(/a b.txt\nspaced.*note.txt\nnoted/s)
+    expect(lastSaid(server.requests.agent[3])).toMatch(/a b.txt\n1\tspaced.*note.txt\n1\tnoted/s)
     expect(JSON.stringify(server.requests)).not.toContain("abcdef")
   })
 

@@ -23,6 +23,8 @@ export interface FilesService {
   readonly save: (path: string, bytes: Buffer) => Effect.Effect<void, ToolError | SetupError>
   /** A hash of what the model last saw of each file, by real path. A conversation keeps it from task to task. */
   readonly known: Map<string, string>
+  /** The files whose syntax the model has broken and not yet mended. */
+  readonly broken: Set<string>
   /** Notes the content that the model now knows. */
   readonly remember: (path: string, bytes: Buffer) => void
   /** Whether the model knows another content than this. Time stamps play no part. */
@@ -102,6 +104,7 @@ const make = Effect.gen(function* () {
     load,
     save,
     known,
+    broken: new Set(),
     remember: (path, bytes) => known.set(path, sha256(bytes)),
     isStale: (path, bytes) => known.has(path) && known.get(path) !== sha256(bytes),
   })

@@ -1,5 +1,7 @@
 import { isUtf8 } from "node:buffer"
 import * as Either from "effect/Either"
+import { hasLineNumbers, withoutLineNumbers } from "./lines.ts"
+import { explainMissing, explainRepeated } from "./mismatch.ts"
 
 const BOM = "\uFEFF"
 const [LF, CR] = [10, 13]
@@ -63,9 +65,19 @@ export const splice = (
   if (edit.old === edit.new) return Either.left("`old` and `new` are the same.")
   if (!isAscii(edit.new) && !isUtf8(bytes)) return Either.left(unsafeEncoding)
   const { spans, isUnique } = findAll(bytes, edit.old)
-  if (spans.length === 0)
-    return Either.left("`old` was not found. Read the file and copy the text exactly, with its indentation.")
-  if (!isUnique && !edit.all) return Either.left("`old` was found more than once. Add text around it, or set `all`.")
+  if (spans.length === 0) {
+    // The model may have copied the numbers that `read` shows. In a file with such numbers of its own, there is no telling.
+    if (!hasLineNumbers(edit.old) || hasLineNumbers(bytes.toString("latin1")))
+      return Either.left(explainMissing(bytes, edit.old))
+    return splice(bytes, { ...edit, old: withoutLineNumbers(edit.old), new: withoutLineNumbers(edit.new) })
+  }
+  if (!isUnique && !edit.all)
+    return Either.left(
+      explainRepeated(
+        bytes,
+        spans.map(([start]) => start),
+      ),
+    )
 
   const [withLf, withCrlf] = [Buffer.from(toLf(edit.new)), Buffer.from(toCrlf(edit.new))]
   const isCrlfAt = crlfFinder(bytes)
