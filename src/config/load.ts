@@ -11,6 +11,7 @@ import { splitModelId } from "../model/catalog.ts"
 import { mainProvider } from "../model/select.ts"
 import { mergeSources } from "./merge.ts"
 import { fileSource, type Source, variableSources } from "./sources.ts"
+import { storedKeySources } from "./storedKeys.ts"
 import { isTrusted, PROJECT_CONFIG } from "./trust.ts"
 
 export interface Config {
@@ -49,15 +50,16 @@ const harmlessPart = (project: Source, others: ReadonlyArray<Source>, env: Varia
   return { origin: project.origin, values: Object.fromEntries(Object.entries(project.values).filter(isHarmless)) }
 }
 
-/** The user's config, then the project's, then variables, then `overrides`. */
+/** Stored keys, then the user's config, then the project's, then variables, then `overrides`. */
 export const loadConfig = Effect.fn("loadConfig")(function* (overrides: ReadonlyArray<Source>) {
   const env = yield* Environment
   const { root } = yield* Workspace
+  const keys = yield* storedKeySources
   const user = yield* fileSource(userConfigPath(env))
   const projectPath = join(root, PROJECT_CONFIG)
   const project = projectPath === user?.origin ? undefined : yield* fileSource(projectPath)
   const withProject = (source?: Source): Array<Source> =>
-    [user ?? [], source ?? [], variableSources(env), overrides].flat()
+    [keys, user ?? [], source ?? [], variableSources(env), overrides].flat()
 
   const allowed =
     project && !(yield* isTrusted(PROJECT_CONFIG, project.bytes)) ? harmlessPart(project, withProject(), env) : project

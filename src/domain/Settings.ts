@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import * as Schema from "effect/Schema"
-import { HookSettings, McpServer, WebAddress } from "./extensionSettings.ts"
+import { Hidden, HookSettings, McpServer, WebAddress } from "./extensionSettings.ts"
 
 export type { Role } from "./public.ts"
 
@@ -32,6 +32,7 @@ const ProviderSettings = Schema.Struct({
   model: optional(Schema.String),
   base_url: optional(Schema.String),
   api_key: optional(Schema.Redacted(Schema.String)),
+  headers: optional(Hidden),
   max_tokens: optional(Count),
   context_window: optional(Count),
   /** Seconds of silence after which a reply counts as stalled. */

@@ -7,6 +7,8 @@ export class ProviderError extends Schema.TaggedError<ProviderError>()("Provider
   /** Only `transient` failures are worth retrying. `overflow` means that the prompt is too long. */
   kind: Schema.Literal("transient", "overflow", "final"),
   message: Schema.String,
+  /** Set where callers treat the cause apart: the key was refused, or the provider is busy and may be for minutes. */
+  fault: Schema.optional(Schema.Literal("key", "busy")),
   retryAfterMs: Schema.optional(Schema.Number),
 }) {}
 

@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 const optional = Schema.optional
 const Words = Schema.Array(Schema.String)
 /** Variables and headers often hold keys. */
-const Hidden = Schema.Record({ key: Schema.String, value: Schema.Redacted(Schema.String) })
+export const Hidden = Schema.Record({ key: Schema.String, value: Schema.Redacted(Schema.String) })
 
 /** An entry of `mcp_servers` in the config, or of `mcpServers` in `.mcp.json`. */
 export const McpServer = Schema.Struct({

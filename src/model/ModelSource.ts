@@ -67,7 +67,7 @@ const make = Effect.gen(function* () {
     const isServer = runs === "server"
     return Effect.gen(function* () {
       if (known === undefined && (hasSent || !isServer)) {
-        const found = Number(yield* isServer ? askServer(endpoint) : listedWindow(endpoint))
+        const found = Number(yield* isServer ? askServer(endpoint) : listedWindow(endpoint, given.compaction.threshold))
         known = found > 0 ? found : usualWindow
       }
       return known ?? usualWindow

@@ -138,7 +138,7 @@ const make = Effect.gen(function* () {
         "ProviderError",
         (error) => new ProviderError({ ...error, message: mask(error.message) }),
       )
-      const outcome = yield* Effect.either(withRetries(attempt, max_retries))
+      const outcome = yield* Effect.either(withRetries(attempt, { retries: max_retries, waitsIfBusy: !model.fallback }))
       if (Either.isRight(outcome)) {
         const tools = outgoing.settle()
         if (tools.length > 0) yield* notice(`${model.id} goes on without ${tools.join(", ")}.`)

@@ -55,6 +55,8 @@ export interface Endpoint {
   readonly apiKey: Redacted.Redacted | undefined
   /** The variable that the key comes from, for error messages. */
   readonly keyVariable: string | undefined
+  /** The user's own, which win over the format's. */
+  readonly headers?: Redacted.Redacted<Readonly<Record<string, string>>> | undefined
   readonly maxTokens: number | undefined
   readonly contextWindow: number | undefined
   readonly idleSeconds: number

@@ -9,6 +9,8 @@ export interface ProviderEntry {
   readonly keyOptional?: boolean
   readonly baseUrl?: string
   readonly baseUrlVariable?: string
+  /** Holds more headers, as lines of `Name: value`. */
+  readonly headersVariable?: string
   /** Added to a base URL that names no version, as the vendor's own tools take the host alone. */
   readonly apiPath?: string
   readonly model?: string
@@ -41,6 +43,7 @@ export const catalog: Readonly<Record<string, ProviderEntry>> = {
     keyVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
     baseUrl: "https://api.anthropic.com",
     baseUrlVariable: "ANTHROPIC_BASE_URL",
+    headersVariable: "ANTHROPIC_CUSTOM_HEADERS",
     apiPath: "/v1",
     model: "claude-sonnet-5-5",
     cheapModel: "claude-haiku-5-5",

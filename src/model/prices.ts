@@ -3,6 +3,7 @@ import type { Price, SettingsValue } from "../domain/Settings.ts"
 import { noUsage, promptTokens, type Usage } from "../domain/Usage.ts"
 import { catalog } from "./catalog.ts"
 import type { Endpoint } from "./Provider.ts"
+import { claudeVersion } from "./wire/claude.ts"
 
 /** For a hosted model that nobody lists. It is on the dear side, as a limit had better stop early than late. */
 export const ASSUMED_PRICE: Price = { input: 5, output: 25, cache_read: 0.5, cache_write: 6.25 }
@@ -54,6 +55,20 @@ export const costOf = (
     : Effect.map(lookUp(endpoint, usage), (price) => price?.total_price ?? null)
 }
 
-/** The model's window, where the price library lists one. */
-export const listedWindow = (endpoint: Endpoint): Effect.Effect<number | undefined> =>
-  Effect.map(lookUp(endpoint, noUsage), (price) => price?.model.context_window)
+/** For a model that is newer than the price library's data, or that it lists with no window. */
+const windowOfFamily = (model: string): number | undefined => {
+  if (claudeVersion(model) >= 4.6 || /gemini-/.test(model)) return 1_000_000
+  return claudeVersion(model) > 0 ? 200_000 : undefined
+}
+
+/**
+ * The model's window, where it is known. Some models cost more for every token of a request past some size. For
+ * those it is cut so that compaction, which starts at `threshold` of it, starts at that size.
+ */
+export const listedWindow = (endpoint: Endpoint, threshold: number): Effect.Effect<number | undefined> =>
+  Effect.map(lookUp(endpoint, noUsage), (listed) => {
+    const window = listed?.model.context_window ?? windowOfFamily(endpoint.model)
+    const price = listed?.model_price.input_mtok
+    const dearFrom = typeof price === "object" ? price.tiers[0]?.start : undefined
+    return window && dearFrom ? Math.min(window, Math.floor(dearFrom / threshold)) : window
+  })

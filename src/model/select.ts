@@ -3,6 +3,7 @@ import * as Redacted from "effect/Redacted"
 import type { Variables } from "../domain/Environment.ts"
 import { SetupError } from "../domain/errors.ts"
 import type { Role, SettingsValue } from "../domain/Settings.ts"
+import { expander } from "../domain/variables.ts"
 import { catalog, type ProviderEntry, providerName, splitModelId } from "./catalog.ts"
 import type { Endpoint } from "./Provider.ts"
 
@@ -28,6 +29,31 @@ const keyFor = (provider: string, settings: SettingsValue, env: Variables) => {
     : { apiKey: undefined, keyVariable: variables[0] }
 }
 
+/** The providers that have a key, or a server in the config. */
+export const readyProviders = (settings: SettingsValue, env: Variables): Array<string> =>
+  Object.keys(catalog).filter((name) => keyFor(name, settings, env).apiKey || settings.providers[name]?.base_url)
+
+/** The config's headers, then those in the provider's variable. */
+const headersFor = (provider: string, settings: SettingsValue, env: Variables) => {
+  const missing = new Set<string>()
+  const configured = Object.entries(settings.providers[provider]?.headers ?? {}).map(
+    ([name, value]) => `${name}:${expander(env, missing)(Redacted.value(value))}`,
+  )
+  if (missing.size > 0) return refuse(`providers.${provider}.headers needs ${[...missing].join(" and ")} to be set.`)
+  const variable = catalog[provider]?.headersVariable
+  const lines = [...configured, ...(env[variable ?? ""]?.split("\n") ?? [])].map((line) => line.trim()).filter(Boolean)
+  const headers: Record<string, string> = {}
+  for (const line of lines) {
+    const [, name, value] = /^([\w.-]+) *:([\t -~]*)$/.exec(line) ?? []
+    if (!name || value === undefined) {
+      const places = [`providers.${provider}.headers`, variable ?? []].flat().join(" or ")
+      return refuse(`A header in ${places} is not a name, a colon and one line of plain characters.`)
+    }
+    headers[name.toLowerCase()] = value.trim()
+  }
+  return Either.right(lines.length > 0 ? Redacted.make(headers) : undefined)
+}
+
 /** The provider of `--model`: the one named, else the server given, else the first that has a key. */
 export const mainProvider = (settings: SettingsValue, env: Variables): Either.Either<string, SetupError> => {
   if (settings.provider) {
@@ -38,9 +64,7 @@ export const mainProvider = (settings: SettingsValue, env: Variables): Either.Ei
   if (prefixed) return Either.right(prefixed)
   if (settings.base_url) return Either.right("compat")
   if (settings.model?.includes("/")) return unknownProvider(settings.model.replace(/\/.*/, ""))
-  const ready = Object.keys(catalog).filter(
-    (name) => keyFor(name, settings, env).apiKey || settings.providers[name]?.base_url,
-  )
+  const ready = readyProviders(settings, env)
   // With several keys, `-m claude-opus-5-5` means the provider whose own models are named like that.
   const family = /^[a-z]+-/.exec(settings.model ?? "")?.[0]
   const detected = ready.find((name) => family && catalog[name]?.model?.startsWith(family)) ?? ready[0]
@@ -101,6 +125,7 @@ const endpointFor = (own: string | undefined, isCheap: boolean, settings: Settin
       baseUrl,
       apiKey,
       keyVariable,
+      headers: yield* headersFor(provider, settings, env),
       maxTokens: tuning.max_tokens,
       contextWindow: tuning.context_window,
       idleSeconds: tuning.idle_timeout ?? (entry.runs ? 600 : 300),

@@ -17,14 +17,17 @@ interface Shown {
   model_info?: Record<string, unknown>
 }
 
-const listOf = <A>(list: Array<A> | undefined): Array<A> => (Array.isArray(list) ? list.filter(Boolean) : [])
+export const listOf = <A>(list: Array<A> | undefined): Array<A> => (Array.isArray(list) ? list.filter(Boolean) : [])
 
 const listed = (endpoint: Endpoint) =>
   Effect.map(inquire<{ data?: Array<Listed> }>(endpoint, "/models"), (answer) => listOf(answer?.data))
 
 const show = (endpoint: Endpoint, model: string) => inquire<Shown>(endpoint, "/api/show", { model })
 
-const isChatModel = (name: unknown): name is string => typeof name === "string" && !/embed/i.test(name)
+const otherKinds =
+  /embed|rerank|whisper|tts|transcribe|realtime|moderation|dall-e|gpt-image|gpt-audio|sora|babbage|davinci/i
+
+export const isChatModel = (name: unknown): name is string => typeof name === "string" && !otherKinds.test(name)
 
 /** The newest that takes tools. One that Ollama serves from its cloud is never chosen unasked. */
 const ollamaModel = Effect.fnUntraced(function* (endpoint: Endpoint) {

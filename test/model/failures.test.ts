@@ -47,6 +47,10 @@ describe("a provider's complaint", () => {
     [400, "the input length exceeds the context length"],
     [413, "Request exceeds the maximum size"],
     [429, "Request too large for model on tokens per minute (TPM): Limit 6000, Requested 40000"],
+    [
+      400,
+      "Trying to keep the first 11000 tokens when context the overflows. However, the model is loaded with context length of only 10000 tokens",
+    ],
   ])("is a request that can never fit: %s %s", (code, message) => {
     expect(sort(code, { message }).kind).toBe("overflow")
   })
@@ -86,8 +90,8 @@ describe("a status of 200", () => {
     expect(error).toMatchObject({ kind, message: expect.stringContaining(words) })
   })
 
-  it("with a reason for stopping that is new is a reply", async () => {
+  it("with a reason for stopping that is new is a reply that was cut off", async () => {
     const { ask } = await connected("anthropic", [edited((json) => json.replace("end_turn", "brand_new"))])
-    expect(await ask()).toMatchObject({ message: { text: "Hello" }, reason: "stop" })
+    expect(await ask()).toMatchObject({ message: { text: "Hello" }, reason: "length" })
   })
 })

@@ -74,7 +74,7 @@ describe("cost", () => {
     for (const model of [entry.model, entry.cheapModel ?? entry.model]) {
       const endpoint = { provider, model }
       expect(await Effect.runPromise(costOf(endpoint, {}, { ...noUsage, input: 1000 }))).toBeGreaterThan(0)
-      expect(await Effect.runPromise(listedWindow(endpoint))).toBeGreaterThan(128_000)
+      expect(await Effect.runPromise(listedWindow(endpoint, 0.5))).toBeGreaterThan(128_000)
     }
   })
 
@@ -93,4 +93,19 @@ describe("cost", () => {
       }
     }
   })
+})
+
+describe("a window", () => {
+  it.each([
+    ["openai", "gpt-6.1-sol", 0.5, 544_000],
+    ["openai", "gpt-6.1-sol", 0.2, 1_050_000],
+    ["anthropic", "claude-sonnet-5-5", 0.5, 1_000_000],
+    ["anthropic", "claude-opus-9", 0.5, 1_000_000],
+    ["openai", "unheard-of", 0.5, undefined],
+  ])(
+    "of %s/%s, compacted at %s, is %s, so that no request costs the higher price",
+    async (provider, model, at, size) => {
+      expect(await Effect.runPromise(listedWindow({ provider, model }, at))).toBe(size)
+    },
+  )
 })

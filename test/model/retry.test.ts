@@ -9,6 +9,7 @@ import { ProviderError } from "../../src/domain/errors.ts"
 import { Meter } from "../../src/model/Meter.ts"
 import { ModelSource } from "../../src/model/ModelSource.ts"
 import { Models } from "../../src/model/Models.ts"
+import { failure } from "../../src/model/wire/failures.ts"
 import { modelsLayer, user } from "./mock/service.ts"
 
 const busy = (retryAfterMs = undefined) =>
@@ -53,6 +54,17 @@ describe("retries", () => {
         .slice(1)
         .map((time, index) => Math.floor((time - model.times[index]) / (500 * 2 ** index)))
       expect(waits).toEqual([1, 1, 1, 1])
+    }),
+  )
+
+  it.effect("keeps trying a busy provider for minutes, unless another can take over", () =>
+    Effect.gen(function* () {
+      const overloaded = Stream.fail(failure({ provider: "anthropic" }, 529, "Overloaded"))
+      const [alone, backed] = [modelOf("a/a", [overloaded]), modelOf("a/a", [overloaded])]
+      yield* ask.pipe(on({ ...backed, fallback: modelOf("b/b", [whole("Hi")]) }))
+      yield* Effect.zip(ask.pipe(on(alone)), TestClock.adjust("5 minutes"), { concurrent: true })
+      expect([backed.times.length, alone.times.length]).toEqual([5, 13])
+      expect(alone.times.at(-1) - alone.times[0]).toBeGreaterThan(200_000)
     }),
   )
 

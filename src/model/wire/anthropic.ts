@@ -130,15 +130,15 @@ const makeReader = (endpoint: Endpoint): Reader<string, ReplyPart> => {
   return { read }
 }
 
+export const headersFor = (endpoint: Endpoint) => ({
+  "anthropic-version": "2023-06-01",
+  ...(endpoint.keyVariable === "ANTHROPIC_AUTH_TOKEN" ? bearer(endpoint) : { "x-api-key": keyOf(endpoint) }),
+})
+
 /** Anthropic's Messages format. */
 export const connect =
   (endpoint: Endpoint): Provider =>
   (request) =>
-    post(endpoint, {
-      path: "/messages",
-      headers: {
-        "anthropic-version": "2023-06-01",
-        ...(endpoint.keyVariable === "ANTHROPIC_AUTH_TOKEN" ? bearer(endpoint) : { "x-api-key": keyOf(endpoint) }),
-      },
-      body: encode(endpoint, request),
-    }).pipe(readEvents(endpoint, () => makeReader(endpoint)))
+    post(endpoint, { path: "/messages", headers: headersFor(endpoint), body: encode(endpoint, request) }).pipe(
+      readEvents(endpoint, () => makeReader(endpoint)),
+    )

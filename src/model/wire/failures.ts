@@ -4,6 +4,7 @@ import * as Redacted from "effect/Redacted"
 import { ProviderError } from "../../domain/errors.ts"
 import { parseJson } from "../../domain/json.ts"
 import { oneLine } from "../../domain/text.ts"
+import { headerVariables } from "../../domain/variables.ts"
 import { MASK } from "../../host/Secrets.ts"
 import type { Endpoint } from "../Provider.ts"
 
@@ -15,7 +16,8 @@ const isSpent = (body: string) =>
   spentQuota.test(body) || (/exceeded your current quota/i.test(body) && !/per.?min|retryDelay/i.test(body))
 const neverFits = /request too large.{0,300}(per min|TPM)/is
 const tooLong =
-  /context_length_exceeded|exceeds the context|maximum context length|exceeds? (the available )?context.(size|limit)|than the context length|(prompt|input) is too long|input token count.{0,100}exceeds|reduce the length of the messages/i
+  /context_length_exceeded|exceeds the context|maximum context length|exceeds? (the available )?context.(size|limit)|than the context length|loaded with (a )?context length|(prompt|input) is too long|input token count.{0,100}exceeds|reduce the length of the messages/i
+const busy = /overloaded|rate.?limit|throttl|over capacity/i
 const badKey = /API_KEY_INVALID|authentication_error|invalid_api_key/
 /** llama.cpp calls these server errors, but no retry changes them. */
 const unsupported = /image input is not supported|missing data required for image|--jinja/i
@@ -44,18 +46,24 @@ const retryAfterMs = (headers: Headers, body: string): number | undefined => {
   return candidates.find((milliseconds) => milliseconds >= 0)
 }
 
+const secretsOf = ({ apiKey, headers }: Endpoint): Array<string> =>
+  [apiKey && Redacted.value(apiKey), ...Object.values(headerVariables(headers ? Redacted.value(headers) : {}))].flatMap(
+    (value) => (value && value.length >= 8 ? value : []),
+  )
+
 /** Sorts a provider's complaint and adds what to do about it. `httpStatus` is 200 for an error inside a stream. */
 export const failure = (endpoint: Endpoint, httpStatus: number, body: string, headers: Headers = {}): ProviderError => {
   const status = httpStatus === 200 ? Number(/"code":\s*([45]\d\d)\b/.exec(body)?.[1] ?? 200) : httpStatus
   const whole = messageIn(Option.getOrUndefined(parseJson(body))) ?? body
   // Some servers quote the key that they reject. It goes before the text is cut, which could leave half of it.
-  const key = endpoint.apiKey ? Redacted.value(endpoint.apiKey) : ""
-  const said = oneLine(key.length >= 8 ? whole.replaceAll(key, MASK) : whole, 400).replace(/\.$/, "")
+  const masked = secretsOf(endpoint).reduce((text, secret) => text.replaceAll(secret, MASK), whole)
+  const said = oneLine(masked, 400).replace(/\.$/, "")
   const opening = `${endpoint.provider} ${status === 200 ? "failed" : `answered ${status}`}: ${said || "no details"}.`
-  const advise = (kind: "final" | "overflow", advice: string) =>
-    new ProviderError({ kind, message: `${opening} ${advice}` })
+  const advise = (kind: "final" | "overflow", advice: string, fault?: "key") =>
+    new ProviderError({ kind, fault, message: `${opening} ${advice}` })
   const transient = new ProviderError({
     kind: "transient",
+    fault: [429, 503, 529].includes(status) || busy.test(body) ? "busy" : undefined,
     message: opening,
     retryAfterMs: retryAfterMs(headers, body),
   })
@@ -72,7 +80,8 @@ export const failure = (endpoint: Endpoint, httpStatus: number, body: string, he
     return advise("overflow", "Use a model with a larger window, or a smaller task.")
   }
   if (status === 401 || status === 403 || badKey.test(body)) {
-    return advise("final", `Check ${endpoint.keyVariable ?? "the key"}.`)
+    // A 403 may be for a good key that lacks one permission.
+    return advise("final", `Check ${endpoint.keyVariable ?? "the key"}.`, status === 403 ? undefined : "key")
   }
   if (status === 404) return advise("final", `Check the model's name (${endpoint.model}) and the base URL.`)
   if (status >= 300 && status < 400) return advise("final", "Redirects are not followed: correct the base URL.")
@@ -87,9 +96,16 @@ export const failure = (endpoint: Endpoint, httpStatus: number, body: string, he
 }
 
 const filtered = /refusal|filter|guardrail|safety|recitation|blocklist|prohibited|spii/i
-const botched = /^error$|insufficient_system_resource|malformed|unexpected_tool_call|too_many_tool_calls/i
+const botched =
+  /^(error|abort(ed)?|network_error)$|insufficient_system_resource|malformed|unexpected_tool_call|too_many_tool_calls/i
 
-/** What a provider's word for why it stopped means. It throws where there is no reply to use. An unknown word is a stop. */
+const finished =
+  /^(stop(ped|_\w+)?|end(_\w+)?|eo[st](_token)?|tool[_-]?(calls?|use)|function_call|completed?|done|finished|null|none)$/i
+
+/**
+ * What a provider's word for why it stopped means. It throws where there is no reply to use. After an unknown word,
+ * such as Gemini's `CONTINUATION`, the reply counts as cut off.
+ */
 export const finishReason = ({ provider }: Endpoint, word: string): "stop" | "length" => {
   const opening = `${provider} stopped the reply (${word}).`
   if (filtered.test(word)) {
@@ -99,5 +115,5 @@ export const finishReason = ({ provider }: Endpoint, word: string): "stop" | "le
     throw new ProviderError({ kind: "overflow", message: `${opening} Use a model with a larger window.` })
   }
   if (botched.test(word)) throw new ProviderError({ kind: "transient", message: opening })
-  return /^(length|max_(output_)?tokens)$/i.test(word) ? "length" : "stop"
+  return finished.test(word) ? "stop" : "length"
 }

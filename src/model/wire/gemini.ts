@@ -124,12 +124,14 @@ const makeReader = (endpoint: Endpoint): Reader<string, ReplyPart> => {
   return { read, end }
 }
 
+export const headersFor = (endpoint: Endpoint) => ({ "x-goog-api-key": keyOf(endpoint) })
+
 /** Google's Gemini format. */
 export const connect =
   (endpoint: Endpoint): Provider =>
   (request) =>
     post(endpoint, {
       path: `/models/${encodeURIComponent(endpoint.model.replace(/^models\//, ""))}:streamGenerateContent?alt=sse`,
-      headers: { "x-goog-api-key": keyOf(endpoint) },
+      headers: headersFor(endpoint),
       body: encode(endpoint, request),
     }).pipe(readEvents(endpoint, () => makeReader(endpoint)))

@@ -92,7 +92,8 @@ const exchange = <Piece extends string | Buffer>(
         proxyAgent(url),
         ({ message }) => new ProviderError({ kind: "final", message }),
       )
-      const response = yield* Effect.interruptible(send(url, call, agent, endpoint.idleSeconds))
+      const headers = { ...call.headers, ...(endpoint.headers && Redacted.value(endpoint.headers)) }
+      const response = yield* Effect.interruptible(send(url, { ...call, headers }, agent, endpoint.idleSeconds))
       // Destroying a response that was read to its end leaves its connection open for the next request.
       yield* Effect.addFinalizer(() => Effect.sync(() => response.destroy()))
       if (encoding) response.setEncoding(encoding)
@@ -120,11 +121,16 @@ export const post = (endpoint: Endpoint, call: HttpCall) => exchange<string>(end
 
 export const postForBytes = (endpoint: Endpoint, call: HttpCall) => exchange<Buffer>(endpoint, call)
 
-/** Asks a server about itself. Not every server can say, so any trouble gives undefined. */
-export const inquire = <Answer>(endpoint: Endpoint, path: string, body?: unknown): Effect.Effect<Answer | undefined> =>
-  Stream.mkString(post(endpoint, { path, headers: bearer(endpoint), body })).pipe(
-    Effect.tryMap({ try: (text): Answer => JSON.parse(text), catch: messageOf }),
-    Effect.timeout("3 seconds"),
+/** A short answer in JSON. Its shape is not checked. */
+export const askForJson = <Answer>(endpoint: Endpoint, call: HttpCall, seconds: number) => {
+  const failed = (what: string) => () => new ProviderError({ kind: "final", message: `${endpoint.provider} ${what}.` })
+  return Stream.mkString(post(endpoint, call)).pipe(
+    Effect.tryMap({ try: (text): Answer | null => JSON.parse(text), catch: failed("did not answer with JSON") }),
+    Effect.timeoutFail({ duration: seconds * 1000, onTimeout: failed(`gave no answer in ${seconds} s`) }),
     Effect.interruptible,
-    Effect.orElseSucceed(() => undefined),
   )
+}
+
+/** Asks a server about itself. Not every server can say, so any trouble gives null. */
+export const inquire = <Answer>(endpoint: Endpoint, path: string, body?: unknown): Effect.Effect<Answer | null> =>
+  Effect.orElseSucceed(askForJson<Answer>(endpoint, { path, headers: bearer(endpoint), body }, 3), () => null)

@@ -3,8 +3,9 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
-import { Environment, type Variables } from "../../../domain/Environment.ts"
+import { Environment } from "../../../domain/Environment.ts"
 import type { McpServer } from "../../../domain/extensionSettings.ts"
+import { expander, headerVariables } from "../../../domain/variables.ts"
 import { simpleCommands } from "../../../host/commandRules.ts"
 import { expandHome } from "../../../host/paths.ts"
 import { Secrets, withoutProviderKeys } from "../../../host/Secrets.ts"
@@ -12,14 +13,6 @@ import { Workspace } from "../../../host/Workspace.ts"
 import { fetchFor } from "../web/http.ts"
 import { SSEClientTransport, StreamableHTTPClientTransport } from "./mcpClient.vendor.ts"
 import { stdioTransport } from "./stdio.ts"
-
-/** Fills in `${NAME}` and `${NAME:-default}`, and notes the names that have no value. */
-const expander = (env: Variables, missing: Set<string>) => (text: string) =>
-  text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (whole, name: string, fallback?: string) => {
-    const value = fallback === undefined ? env[name] : env[name] || fallback
-    if (value === undefined) missing.add(name)
-    return value ?? whole
-  })
 
 /** Checks a server's entry. Gives a way to make a transport to it, or fails with what is wrong. */
 export const transportFor = Effect.fnUntraced(function* (server: McpServer) {
@@ -37,8 +30,7 @@ export const transportFor = Effect.fnUntraced(function* (server: McpServer) {
 
   const secrets = yield* Secrets
   secrets.learn(variables)
-  for (const [name, value] of Object.entries(headers))
-    secrets.learn({ [name.replace(/authorization/i, "TOKEN")]: value.replace(/^(Bearer|Basic) /i, "") })
+  secrets.learn(headerVariables(headers))
 
   const type = server.type?.toLowerCase().replace(/^streamable[-_]?/, "") ?? (command ? "stdio" : "http")
   if (type === "stdio" && command) {
