@@ -1,4 +1,6 @@
-import { basename, dirname, join, relative } from "node:path"
+import { basename, dirname, isAbsolute, join, relative } from "node:path"
+import type { Variables } from "../../domain/Environment.ts"
+import { isInside } from "../paths.ts"
 import { type Folder, folderAt, shellWord } from "./folder.ts"
 
 const configFiles = ["pyproject.toml", "setup.cfg", "tox.ini", "setup.py", "requirements.txt", "requirements-dev.txt"]
@@ -75,4 +77,29 @@ export const pythonCommand = (folder: Folder, folders: ReadonlyArray<Folder>): s
   // Pytest runs both kinds, but may not be installed where nothing asks for it.
   const needsNoPytest = !namesPytest && !venv?.has("bin/pytest") && files.slice(0, 8).every(isUnittest)
   return `${prefix} -m ${needsNoPytest ? unittestArguments(folder, files) : "pytest -q"}`
+}
+
+/** The project's folders that an editable install puts on Python's path, relative to the root. */
+export const editablePaths = (
+  { root, dependencies }: { readonly root: string; readonly dependencies: ReadonlyArray<string> },
+  directory: string,
+  env: Variables,
+): Array<string> => {
+  const environments = [...dependencies.map((path) => join(root, path)), env.VIRTUAL_ENV, env.CONDA_PREFIX]
+  const sites = environments
+    .flatMap((path) => (path ? folderAt(join(path, "lib")) : []))
+    .flatMap((lib) => lib.entries().map(({ name }) => folderAt(join(lib.path, name, "site-packages"))))
+  const named = sites.flatMap((site) =>
+    site.entries().flatMap(({ name }) => {
+      if (name.endsWith(".pth")) return site.text(name).split(/\r?\n/)
+      // The import hook of setuptools maps each package to its folder.
+      const mapping = /^__editable__.*\.py$/.test(name) ? /^MAPPING\b.*/m.exec(site.text(name))?.[0] : undefined
+      return [...(mapping ?? "").matchAll(/: '([^']+)'/g)].map(([, path = ""]) => dirname(path))
+    }),
+  )
+  // An install in an environment that is not known here most likely points at one of these.
+  const project = folderAt(join(root, directory))
+  const usual = isPythonProject(project) ? [project.has("src") ? join(project.path, "src") : project.path] : []
+  const inProject = [...named, ...usual].filter((path) => isAbsolute(path) && isInside(root, path))
+  return [...new Set(inProject.map((path) => relative(root, path)))]
 }

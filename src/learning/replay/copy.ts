@@ -4,7 +4,6 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { findDependencies } from "../../host/dependencies.ts"
 import { onDisk, removeFolder } from "../../host/disk.ts"
-import { git } from "../../host/git.ts"
 import { isInside } from "../../host/paths.ts"
 import { Scratch } from "../../host/Scratch.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
@@ -66,29 +65,6 @@ export const emptyCopy = Effect.fnUntraced(function* (directory: string, source?
     return Workspace.of({ root, directory: join(root, directory), state: folder, cache, origin })
   })
 })
-
-/** One commit that holds the snapshot: `git diff` works, and no history can give a solution away. */
-const giveRepository = Effect.fnUntraced(function* (snapshot: string) {
-  const { root } = yield* Workspace
-  const identity = ["-c", "user.name=loop", "-c", "user.email=loop@localhost"]
-  const inCopy = (...args: Array<string>) => git([...identity, ...args], { cwd: root })
-  yield* inCopy("init", "--quiet", "--template=", "--initial-branch=main")
-  yield* onDisk(COPY_FAILED, () =>
-    putFile(join(root, ".git/info/attributes"), "* -text -filter -ident -working-tree-encoding\n"),
-  )
-  const pack = ["pack-objects", "--quiet", "--revs", "--window=0", join(root, ".git/objects/pack/pack")]
-  yield* (yield* Snapshots).git(pack, { input: `${snapshot}\n` })
-  const commit = yield* inCopy("commit-tree", "--no-gpg-sign", "-m", "Start", snapshot)
-  yield* inCopy("reset", "--quiet", "--no-refresh", commit.trim())
-})
-
-/** Fills the copy that is the current `Workspace`. While it lasts, the copy's snapshots need not read every file. */
-export const filledCopy = (snapshot: string) =>
-  Effect.flatMap(Snapshots, (snapshots) => snapshots.checkout(snapshot)).pipe(
-    Effect.zipRight(giveRepository(snapshot)),
-    Layer.effectDiscard,
-    Layer.provide(Layer.fresh(Snapshots.layer)),
-  )
 
 /** Ties the temp folder of the copy's commands to its slot, so that the two are swept together. */
 export const noteScratch = Effect.gen(function* () {

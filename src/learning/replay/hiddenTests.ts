@@ -7,10 +7,11 @@ import { onDisk, removeFolder } from "../../host/disk.ts"
 import { Scratch } from "../../host/Scratch.ts"
 import { Shell } from "../../host/shell/Shell.ts"
 import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
+import { filledCopy } from "../../host/snapshots/filledCopy.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { WriteLog } from "../../host/WriteLog.ts"
 import { changedTests } from "../../task/judge/evidence.ts"
-import { COPY_FAILED, filledCopy } from "./copy.ts"
+import { COPY_FAILED } from "./copy.ts"
 
 /** More that can change what a test run means, beside the tests and the config that the judge is warned of. */
 const harness = [

@@ -1,0 +1,62 @@
+import { delimiter, join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { Environment } from "../../domain/Environment.ts"
+import { dependenciesAmong, findIgnored, linkDependencies } from "../../host/dependencies.ts"
+import { onDisk } from "../../host/disk.ts"
+import { Scratch } from "../../host/Scratch.ts"
+import { Sandbox } from "../../host/sandbox/Sandbox.ts"
+import { Shell } from "../../host/shell/Shell.ts"
+import { filledCopy } from "../../host/snapshots/filledCopy.ts"
+import type { Tests } from "../../host/tests/detect.ts"
+import { copyIgnored } from "../../host/tests/ignoredFiles.ts"
+import { editablePaths } from "../../host/tests/python.ts"
+import { Workspace } from "../../host/Workspace.ts"
+import { WriteLog } from "../../host/WriteLog.ts"
+import { runSuite, type SuiteOptions } from "./runSuite.ts"
+
+export interface CopyOptions extends SuiteOptions {
+  /** When the snapshot was taken. Ignored files that changed later, such as build output, stay out of the copy. */
+  readonly takenAt?: number
+}
+
+/**
+ * Runs the tests on a snapshot, in a temporary copy with a shell of its own, so the user's folder is free meanwhile.
+ * The copy borrows the installed dependencies, and gets its own copies of other ignored files.
+ */
+export const runInCopy = Effect.fn("runInCopy")(
+  function* (snapshot: string, tests: Tests, options: CopyOptions = {}) {
+    const workspace = yield* Workspace
+    const env = yield* Environment
+    const sandbox = yield* (yield* Sandbox).state
+    const scratch = yield* Scratch
+    const ignored = yield* findIgnored
+    const origin = workspace.origin ?? {
+      root: workspace.root,
+      dependencies: dependenciesAmong(workspace.root, ignored),
+    }
+    const root = yield* onDisk("Could not make a copy to test in", () => scratch.folder("copy"))
+    const copy = Workspace.of({ ...workspace, root, directory: root, origin })
+    yield* Layer.build(Layer.provide(filledCopy(snapshot), Layer.succeed(Workspace, copy)))
+
+    // Only bubblewrap can show the copy at the original's path, where editable installs and absolute links lead.
+    const isMirrored = sandbox.on && sandbox.name === "bwrap"
+    const pythonPath = yield* onDisk("Could not make a copy to test in", () => {
+      const others = ignored.filter((path) => !origin.dependencies.some((each) => `${path}/`.startsWith(`${each}/`)))
+      copyIgnored(workspace.root, root, others, { before: options.takenAt, isMirrored })
+      if (isMirrored) return []
+      linkDependencies(root, origin.root, origin.dependencies)
+      return editablePaths(origin, tests.directory, env).map((path) => join(root, path))
+    })
+    const PYTHONPATH = [...pythonPath, env.PYTHONPATH].filter(Boolean).join(delimiter)
+
+    const shell = Shell.layer.pipe(Layer.provide([Scratch.layer, WriteLog.layer]), Layer.fresh)
+    return yield* runSuite(tests, options).pipe(
+      Effect.provide(shell),
+      Effect.provideService(Workspace, copy),
+      Effect.provideService(Environment, PYTHONPATH ? { ...env, PYTHONPATH } : env),
+    )
+  },
+  Effect.scoped,
+  Effect.provide(Layer.fresh(Scratch.layer)),
+)
