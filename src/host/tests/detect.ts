@@ -22,7 +22,8 @@ const goCommand: Detector = (folder) => {
 
 const cargoCommand: Detector = (folder) => {
   if (!folder.has("Cargo.toml")) return undefined
-  return `cargo test --offline${/^\[workspace\]/m.test(folder.text("Cargo.toml")) ? " --workspace" : ""}`
+  // Cargo would stop at the first test program that fails, and an old failure there would hide new ones.
+  return `cargo test --offline --no-fail-fast${/^\[workspace\]/m.test(folder.text("Cargo.toml")) ? " --workspace" : ""}`
 }
 
 /** The project's wrapper script for a build tool, or else the tool itself. */

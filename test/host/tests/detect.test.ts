@@ -23,7 +23,7 @@ it.each([
   [{ "package.json": script("react-scripts test") }, "npm test -- --watchAll=false"],
   [{ "go.mod": "" }, "go test -count=1 ./..."],
   [{ "go.work": "use (\r\n\t./a\r\n\t./b\r\n)\r\n" }, "go test -count=1 ./a/... ./b/..."],
-  [{ "Cargo.toml": "[workspace]\n" }, "cargo test --offline --workspace"],
+  [{ "Cargo.toml": "[workspace]\n" }, "cargo test --offline --no-fail-fast --workspace"],
   [{ "pom.xml": "", mvnw: "" }, "./mvnw -o -q test"],
   [{ "build.gradle.kts": "", gradlew: "" }, "./gradlew --offline test"],
   [{ "tests/unit/test_a.py": "", "src/a.py": "" }, "PYTHONPATH=src python3 -m pytest -q"],
