@@ -4,10 +4,10 @@ import { Settings } from "../domain/Settings.ts"
 import { oneLine } from "../domain/text.ts"
 import { Meter } from "../model/Meter.ts"
 import { Models } from "../model/Models.ts"
-import { lessonsInUse } from "../storage/lessons.ts"
 import { findSession, newSession, noteSession, resumeSession } from "../storage/sessions.ts"
 import { Conversation, unsavedSession } from "./context/Conversation.ts"
 import { Instructions } from "./context/Instructions.ts"
+import { knowledgeInUse, systemPromptWith } from "./context/knowledge.ts"
 import { type Prefix, textTokens, tokensOf } from "./context/size.ts"
 import { compactNow } from "./context/withinWindow.ts"
 import { ReadOnly } from "./planMode.ts"
@@ -17,7 +17,7 @@ import { Tools } from "./tools/Tools.ts"
 // What the slash commands do to the conversation. Only `contextUse`, `askAside` and `saveSession` may run during a task.
 
 const currentPrefix = Effect.gen(function* () {
-  const system = (yield* Instructions).systemPrompt((yield* lessonsInUse).lessons)
+  const system = systemPromptWith(yield* Instructions, yield* knowledgeInUse)
   return { system, tools: (yield* Tools).specs } satisfies Prefix
 })
 

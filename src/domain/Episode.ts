@@ -12,6 +12,7 @@ export const Action = Schema.Struct({
   failed: Schema.Boolean,
   /** It needed an approval that it did not get. */
   denied: Schema.optional(Schema.Boolean),
+  seconds: Schema.optional(Schema.Number),
 })
 export type Action = typeof Action.Type
 

@@ -73,6 +73,8 @@ export const SettingsSchema = Schema.Struct({
       allow: or(Words, []),
     }),
   ),
+  /** Whether rules are offered after corrections, and facts kept from tasks. */
+  learning: section(Schema.Struct({ offers: or(Schema.Boolean, true), facts: or(Schema.Boolean, true) })),
   optimizer: section(
     Schema.Struct({
       enabled: or(Schema.Boolean, true),

@@ -14,5 +14,12 @@ export const Verdict = Schema.Struct({
       evidence: Schema.optionalWith(Schema.String, { default: () => "", nullable: true }),
     }),
   ),
+  /** The user's rules that the work breaks, by their numbers in the evidence. */
+  brokenRules: Schema.optionalWith(
+    Schema.Array(
+      Schema.Struct({ rule: Schema.Union(Schema.Number, Schema.NumberFromString), evidence: Schema.String }),
+    ),
+    { nullable: true },
+  ),
 })
 export type Verdict = typeof Verdict.Type

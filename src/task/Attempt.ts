@@ -2,6 +2,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { Conversation } from "../agent/context/Conversation.ts"
 import { Instructions } from "../agent/context/Instructions.ts"
+import { type Knowledge, knowledgeInUse, onlyLessons, systemPromptWith } from "../agent/context/knowledge.ts"
 import type { Action, Round, TestRun } from "../domain/Episode.ts"
 import type { SetupError } from "../domain/errors.ts"
 import type { Image } from "../domain/Message.ts"
@@ -10,8 +11,9 @@ import type { Task } from "../domain/Task.ts"
 import { type CommandResult, Shell } from "../host/shell/Shell.ts"
 import { Models } from "../model/Models.ts"
 import type { TaskChanges } from "../storage/changes.ts"
-import { type LessonsInUse, lessonsInUse } from "../storage/lessons.ts"
+import type { LessonsInUse } from "../storage/lessons.ts"
 import { hasCriteria } from "./assess.ts"
+import { learnFrom } from "./learnFrom.ts"
 import { recap } from "./prompts.ts"
 import { type FileTracker, trackFiles } from "./trackFiles.ts"
 
@@ -38,7 +40,8 @@ export interface OpenRound {
 }
 
 /** A task under way. It is filled in as the work goes, so that a limit, an error or an interrupt loses none of it. */
-export interface Attempt extends LessonsInUse, Omit<RunOptions, "lessons"> {
+export interface Attempt extends Omit<RunOptions, "lessons"> {
+  readonly knowledge: Knowledge
   /** It grows by what the user types meanwhile. */
   task: Task
   /** The conversation's id. The user may have moved on to another by the time that the verdict is in. */
@@ -61,7 +64,7 @@ export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: Ru
   const models = yield* Models
   const conversation = yield* Conversation
   const instructions = yield* Instructions
-  const { generation, lessons } = options.lessons ?? (yield* lessonsInUse)
+  const knowledge = options.lessons ? onlyLessons(options.lessons) : yield* knowledgeInUse
   const model = yield* models.modelFor("agent")
   const earlier = recap(conversation.messages())
   const attempt: Attempt = {
@@ -71,9 +74,8 @@ export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: Ru
     mayBeChat: options.mayBeChat && !hasCriteria(task),
     began: yield* Clock.currentTimeMillis,
     model: model.id,
-    generation,
-    lessons,
-    system: instructions.systemPrompt(lessons),
+    knowledge,
+    system: systemPromptWith(instructions, knowledge),
     files: yield* trackFiles(options.start),
     rounds: [],
     assisted: earlier !== undefined || options.images !== undefined || settings.sandbox.network,
@@ -87,5 +89,7 @@ export const releaseFiles = Effect.fnUntraced(function* (attempt: Attempt) {
   const shell = yield* Shell
   yield* shell.stopAll
   attempt.changes = yield* attempt.files.finish(attempt.task.text)
+  const rounds = [...attempt.rounds, ...(attempt.unfinished ? [attempt.unfinished] : [])]
+  yield* learnFrom(attempt.knowledge, rounds, attempt.changes.paths)
   return attempt.changes
 }, Effect.uninterruptible)

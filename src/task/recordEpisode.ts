@@ -1,5 +1,6 @@
 import { relative } from "node:path"
 import * as Effect from "effect/Effect"
+import { entriesInUse, textsOf } from "../agent/context/knowledge.ts"
 import { conditionsOf, type Episode, type Round } from "../domain/Episode.ts"
 import { newId, timestamp } from "../domain/id.ts"
 import { Settings } from "../domain/Settings.ts"
@@ -21,7 +22,7 @@ interface Ending {
 
 /** Stores a task, for the optimizer to learn from and to replay. */
 export const recordEpisode = Effect.fn("recordEpisode")(function* (
-  { task, generation, lessons, model, assisted, began }: Attempt,
+  { task, knowledge, model, assisted, began }: Attempt,
   { status, rounds, kept, changes }: Ending,
 ) {
   const { root, directory } = yield* Workspace
@@ -35,15 +36,16 @@ export const recordEpisode = Effect.fn("recordEpisode")(function* (
     status,
     score: kept?.verdict?.score ?? null,
     passed: status === "passed",
-    generation,
-    lessons,
+    generation: knowledge.generation,
+    lessons: textsOf([...knowledge.rules, ...knowledge.lessons]),
     model,
     rounds,
     directory: relative(root, directory),
     snapshot: changes.before,
     diff: yield* snapshots.diff(changes.before, kept?.snapshot ?? changes.after),
-    // A replay never has the fallback model.
-    assisted: assisted || models.fellBackSince(began),
+    // A replay never has the fallback model, enforced rules, facts or the team's lessons.
+    assisted:
+      assisted || models.fellBackSince(began) || entriesInUse(knowledge).some(({ source }) => source !== "optimizer"),
     conditions: conditionsOf(yield* Settings),
     ...meter.totals(),
   }

@@ -9,6 +9,7 @@ import { Shell } from "../host/shell/Shell.ts"
 import { Snapshots } from "../host/snapshots/Snapshots.ts"
 import { Meter } from "../model/Meter.ts"
 import type { ModelFailure } from "../model/Models.ts"
+import type { TaskChanges } from "../storage/changes.ts"
 import { type Attempt, releaseFiles } from "./Attempt.ts"
 import { bestRound } from "./assess.ts"
 import { type Conclusion, conclude, concludeFailure } from "./conclude.ts"
@@ -20,6 +21,7 @@ export interface TaskOutcome {
   readonly episode: Episode | undefined
   /** The round whose files were kept. */
   readonly kept?: Round | undefined
+  readonly changes?: TaskChanges | undefined
 }
 
 /** Every round, with one that was cut short closed as a failure. */
@@ -58,7 +60,7 @@ const resultOf = Effect.fnUntraced(function* (attempt: Attempt, conclusion: Conc
     score: kept?.verdict?.score ?? null,
     rounds: attempt.rounds.length + (attempt.unfinished ? 1 : 0),
     filesChanged: attempt.changes?.paths ?? [],
-    generation: attempt.generation,
+    generation: attempt.knowledge.generation,
     session: attempt.session,
     branch: null,
     ...meter.totals(),
@@ -83,6 +85,7 @@ export const wrapUp = Effect.fn("wrapUp")(function* (attempt: Attempt, ending: E
     result: yield* resultOf(attempt, final, kept),
     episode: Exit.getOrElse(settled, () => undefined),
     kept,
+    changes: attempt.changes,
   }
   return outcome
 })

@@ -4,11 +4,13 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { Environment, type Variables } from "../../domain/Environment.ts"
 import { messageOf } from "../../domain/errors.ts"
+import { decodeText } from "../../domain/text.ts"
 import { loopFolders } from "../../host/folders.ts"
 import { expandHome, homeFolder, isInside } from "../../host/paths.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { isSensitive } from "../../host/sensitive.ts"
 import { ancestors, Workspace } from "../../host/Workspace.ts"
+import { exportedBlocks } from "./exportedLessons.ts"
 import { instructionText, mentionsIn } from "./instructionText.ts"
 
 export interface ProjectFile {
@@ -69,7 +71,7 @@ const read = (path: string, guard: Guard, maxBytes: number) =>
       return yield* Either.left(`instructions may take ${MAX_BYTES / 1000} KB in all`)
     const bytes = yield* attempt(() => fs.readFileSync(real))
     if (bytes.includes(0)) return yield* Either.left("it is not UTF-8 text")
-    return { real, text: instructionText(bytes) }
+    return { real, text: instructionText(bytes), blocks: exportedBlocks(decodeText(bytes)) }
   })
 
 /** Reads instruction files, each followed by what it imports. */
@@ -82,6 +84,7 @@ export const makeInstructionReader = Effect.gen(function* () {
   const readAll = (starts: ReadonlyArray<readonly [path: string, guard: Guard]>) => {
     const files: Array<ProjectFile> = []
     const problems: Array<string> = []
+    const exported: Array<{ readonly path: string; readonly body: string }> = []
     const seen = new Set<string>()
     let bytesLeft = MAX_BYTES
 
@@ -90,7 +93,8 @@ export const makeInstructionReader = Effect.gen(function* () {
       seen.add(path)
       const file = read(path, guard, bytesLeft)
       if (Either.isLeft(file)) return void problems.push(`${nameOf(path)} was left out of the prompt: ${file.left}.`)
-      const { real, text } = file.right
+      const { real, text, blocks } = file.right
+      exported.push(...blocks.map((body) => ({ path: nameOf(real), body: mask(body) })))
       // What names no file, such as `@types/node`, is just text.
       const imports = (hops < MAX_HOPS ? mentionsIn(text) : []).flatMap(
         (readings) => readings.map((each) => resolve(dirname(real), expandHome(each, env))).find(isFile) ?? [],
@@ -105,7 +109,7 @@ export const makeInstructionReader = Effect.gen(function* () {
     }
 
     for (const [path, guard] of starts) load(path, guard, 0)
-    return { files, problems }
+    return { files, problems, exported }
   }
 
   const foldersDownTo = (path: string) =>

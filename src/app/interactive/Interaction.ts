@@ -22,6 +22,7 @@ import { runTask } from "../../task/runTask.ts"
 import { readMentions } from "./attachments.ts"
 import { makeCurrentAgent } from "./currentAgent.ts"
 import type { Show } from "./FrontEnd.ts"
+import { makeOffers } from "./offers.ts"
 
 const MAX_SUGGESTIONS = 5
 const MAX_ATTACHMENTS = 8
@@ -42,6 +43,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
   const meter = yield* Meter
   const agent = yield* makeCurrentAgent
   const tasks = yield* FiberSet.make()
+  const offers = yield* makeOffers(show, options.hasStatusLine ? "Ctrl-S or /learn" : "/learn")
   const state = {
     planning: false,
     /** Text that goes along with the next task, such as the output of `!cmd`. */
@@ -128,7 +130,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
       )
       // The task outlives this effect once it has let go. Until then, interrupting the one interrupts the other.
       yield* Effect.acquireUseRelease(
-        FiberSet.run(tasks, running),
+        Effect.tap(FiberSet.run(tasks, running), (fiber) => offers.taskStarted(fiber)),
         (fiber) => Effect.raceFirst(Deferred.await(letGo), Fiber.join(fiber)),
         (fiber, exit) => (Exit.isInterrupted(exit) ? Fiber.interrupt(fiber) : Effect.void),
       )
@@ -144,6 +146,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
     state,
     show,
     work,
+    offers,
     withCurrentAgent: agent.afresh,
     /** Tells the model of something along with the next task. */
     attach: (text: string) => {

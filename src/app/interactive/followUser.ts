@@ -21,7 +21,7 @@ export const followUser = Effect.fnUntraced(function* (
   inputs: Queue.Dequeue<Input>,
   opening: Effect.Effect<unknown, never, InteractionServices>,
 ) {
-  const { show, state, verdicts, hasPending } = yield* Interaction
+  const { show, state, verdicts, hasPending, offers } = yield* Interaction
   const conversation = yield* Conversation
   const mailbox = yield* Queue.unbounded<Input | { readonly type: "done" }>()
   yield* Effect.forkScoped(Effect.forever(Effect.flatMap(Queue.take(inputs), (input) => mailbox.offer(input))))
@@ -72,6 +72,7 @@ export const followUser = Effect.fnUntraced(function* (
     const canSteer = state.working && !wasInterrupted && waiting.length === 0
     if (canSteer && (request.kind === "task" || request.kind === "number")) {
       conversation.steer(text)
+      yield* offers.steered(text)
       return yield* show({ type: "said", text })
     }
     waiting.push({ text })

@@ -56,7 +56,10 @@ const act = Effect.fnUntraced(function* (request: Request) {
   if (request.kind === "command") yield* runCommand(request.name, request.typed)
   if (request.kind === "shell") yield* Effect.onInterrupt(runShellLine(request.command), () => notice("Interrupted."))
   if (request.kind === "number") yield* takeUp(request.number, request.text)
-  if (request.kind === "task") yield* (yield* Interaction).work(request.text)
+  if (request.kind !== "task") return
+  const { offers, work } = yield* Interaction
+  yield* offers.beforeTask(request.text)
+  yield* work(request.text)
 })
 
 /** Whatever goes wrong is shown, and the interaction goes on. Gives the failure's exit code, or 0. */

@@ -1,3 +1,5 @@
+import { toRemember } from "../../domain/Knowledge.ts"
+
 export type Request =
   | { readonly kind: "nothing" | "quit" }
   | { readonly kind: "command"; readonly name: string; readonly typed: string }
@@ -11,6 +13,8 @@ export const parseLine = (line: string): Request => {
   if (/^\/?(quit|exit)$/i.test(text)) return { kind: "quit" }
   if (/^(help|\/?\?)$/i.test(text)) return { kind: "command", name: "help", typed: "" }
   if (/^\d+$/.test(text)) return { kind: "number", number: Number(text), text }
+  const rule = toRemember(text)
+  if (rule) return { kind: "command", name: "learn", typed: rule }
   if (text.startsWith("!")) return { kind: "shell", command: text.slice(1).trim() }
   // A path, as in "/etc/hosts is wrong", is not a command, and neither is a pasted comment.
   const [whole, name] = /^\/([\p{L}\p{N}_:.-]*)(?:\s+|$)/u.exec(text) ?? []

@@ -73,6 +73,7 @@ export const openUi = Effect.fnUntraced(function* ({ completions, history, onPro
     else if (matchesKey(key, "escape") && !focused().hasMenu()) send({ type: "interrupt" })
     else if (matchesKey(key, "ctrl+d") && focused().isEmpty()) send({ type: "quit" })
     else if (matchesKey(key, "shift+tab")) send({ type: "line", text: "/plan" })
+    else if (matchesKey(key, "ctrl+s")) send({ type: "line", text: "/learn" })
     else if (matchesKey(key, "ctrl+o") && lastOutput) view.print([{ kind: "output", text: lastOutput }])
     else if (matchesKey(key, "ctrl+l")) awayFromView(() => process.stdout.write("\x1b[H\x1b[2J"))
     else if (matchesKey(key, "ctrl+z")) awayFromView(terminal.suspend)

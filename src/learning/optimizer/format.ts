@@ -32,17 +32,6 @@ export const formatDraft = ({ draftChanges, draftEvidence }: Learned): string =>
   return lines("The draft, which is not in use:", diff, evidence, "`loop learned accept` puts it in use without proof.")
 }
 
-export const formatLearned = (learned: Learned): string => {
-  const { generation, lessons, evidence, draftChanges } = learned
-  const list = lessons.map(({ text, pinned }, index) => `${index + 1}. ${text}${pinned ? " (yours)" : ""}`)
-  return paragraphs(
-    list.length === 0
-      ? `Generation ${generation} has no lessons. Add your own with \`loop learned add TEXT\`, or run \`loop optimize --once\`.`
-      : lines(`Generation ${generation}`, ...list, evidence && formatEvidence(evidence)),
-    formatDiff(draftChanges) && formatDraft(learned),
-  )
-}
-
 export const origins = {
   promoted: "promoted",
   accepted: "accepted without proof",

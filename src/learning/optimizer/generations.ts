@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { timestamp } from "../../domain/id.ts"
-import { lessonsInUse, writeLessonsInUse } from "../../storage/lessons.ts"
+import { GENERATIONS, lessonsInUse, UserRules, writeLessonsInUse } from "../../storage/lessons.ts"
 import { document, exclusively } from "../../storage/records.ts"
 import { Storage } from "../../storage/Storage.ts"
 import { Comparison } from "./strategy/gate.ts"
 import { Lessons, without } from "./strategy/lessonList.ts"
 
-/** One set of lessons. It never changes, so its number always tells what a task was told. */
+/** One set of rules and lessons. It never changes, so its number always tells what a task was told. */
 export const Generation = Schema.Struct({
   generation: Schema.Int,
   /** The one that was in use when it was made. */
@@ -15,8 +15,7 @@ export const Generation = Schema.Struct({
   time: Schema.String,
   /** Only `promoted` passed the gate. The rest are the user's doing. */
   origin: Schema.Literal("promoted", "accepted", "added", "forgotten"),
-  /** The user's own lessons, which the optimizer never removes. */
-  pinned: Lessons,
+  ...UserRules.fields,
   learned: Lessons,
   evidence: Schema.optional(Comparison),
   /** The id of the cycle that promoted it. */
@@ -25,15 +24,17 @@ export const Generation = Schema.Struct({
 export type Generation = typeof Generation.Type
 
 /** A generation, or the start, which has no record. */
-export type LessonSet = Pick<Generation, "generation" | "parent" | "pinned" | "learned" | "evidence" | "cycle">
+export type LessonSet = Pick<
+  Generation,
+  "generation" | "parent" | "pinned" | "rules" | "learned" | "evidence" | "cycle"
+>
 
 export interface LessonDiff {
   readonly added: Lessons
   readonly removed: Lessons
 }
 
-const FOLDER = "generations"
-const generationFile = (generation: number) => document(`${FOLDER}/${generation}.json`, Generation)
+const generationFile = (generation: number) => document(`${GENERATIONS}/${generation}.json`, Generation)
 const start: LessonSet = { generation: 0, parent: 0, pinned: [], learned: [] }
 
 export const lessonsOf = ({ pinned, learned }: Pick<LessonSet, "pinned" | "learned">): Lessons => [
@@ -54,7 +55,7 @@ export const currentGeneration = Effect.gen(function* () {
   return (yield* readGeneration(generation)) ?? { ...start, generation, learned: lessons }
 })
 
-const numbers = Effect.flatMap(Storage, (storage) => storage.list(FOLDER)).pipe(
+const numbers = Effect.flatMap(Storage, (storage) => storage.list(GENERATIONS)).pipe(
   Effect.map((names) => names.flatMap((name) => (/^\d+\.json$/.test(name) ? Number.parseInt(name, 10) : []))),
   Effect.map((found) => found.sort((a, b) => a - b)),
 )
@@ -89,11 +90,11 @@ export const switchGeneration = <E, R>(choose: (current: LessonSet) => Effect.Ef
 
 /** Stores a changed copy of a generation under a new number. Call it from `switchGeneration`. */
 export const deriveGeneration = Effect.fnUntraced(function* (
-  { generation: parent, pinned, learned }: LessonSet,
-  change: Pick<Generation, "origin"> & Partial<Pick<Generation, "pinned" | "learned" | "evidence" | "cycle">>,
+  { generation: parent, pinned, rules, learned }: LessonSet,
+  change: Pick<Generation, "origin"> & Partial<Pick<Generation, "pinned" | "rules" | "learned" | "evidence" | "cycle">>,
 ) {
   const generation = Math.max(parent, (yield* numbers).at(-1) ?? 0) + 1
-  const next: Generation = { generation, parent, time: yield* timestamp, pinned, learned, ...change }
+  const next: Generation = { generation, parent, time: yield* timestamp, pinned, rules, learned, ...change }
   yield* generationFile(generation).write(next)
   return next
 })

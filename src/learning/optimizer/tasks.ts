@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { Episode } from "../../domain/Episode.ts"
+import { toRemember } from "../../domain/Knowledge.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { sha256 } from "../../host/hash.ts"
 import { readEpisode } from "../../storage/episodes.ts"
@@ -30,6 +31,16 @@ const liveAttempt = (episode: Episode, { model, conditions, pinned }: Plan): Liv
   }
 }
 
+const smallTalk = /^\W*(thanks?|thx|ok(ay)?|hi|hello|hey|great|nice|cool|good|perfect|lgtm|yes|no)\b/i
+
+/** Talk that asked for no work: nothing was read, changed, tested or held to a criterion. */
+const isChatter = ({ task, diff, rounds }: Episode): boolean =>
+  toRemember(task.text) !== undefined ||
+  ((task.context !== undefined || smallTalk.test(task.text)) &&
+    diff === "" &&
+    task.success.length + task.failure.length === 0 &&
+    rounds.every(({ actions, test }) => actions.length === 0 && test === null))
+
 /** Reads a plan's episodes one at a time, and keeps only the little that learning needs of each. */
 export const loadTasks = Effect.fnUntraced(function* (plan: Plan) {
   const { judge, optimizer } = yield* Settings
@@ -46,7 +57,7 @@ export const loadTasks = Effect.fnUntraced(function* (plan: Plan) {
     }
     // One damaged record must not stop learning for good.
     const episode = yield* Effect.orElseSucceed(readEpisode(id), () => undefined)
-    if (!episode) continue
+    if (!episode || isChatter(episode)) continue
     const { task, snapshot, directory, cost, rounds } = episode
     const job = { task, snapshot, directory }
     const likelyCost = (cost ?? 0) / Math.max(1, rounds.length)

@@ -22,10 +22,6 @@ ${use && html`<p class="note">In real use: ${count(use.tasks)} recorded, ${perce
 </article>`
 }
 
-const inUse = ({ generation, lessons }: ReportData["learned"]) =>
-  html`<article class="card"><h3>Lessons in use<small>generation ${generation}</small></h3>
-<ol>${lessons.map(({ text, pinned }) => html`<li>${text} ${pinned && badge("yours", "plain")}</li>`)}</ol></article>`
-
 const draft = ({ draftChanges, draftEvidence }: ReportData["learned"]) =>
   draftChanges.added.length + draftChanges.removed.length > 0 &&
   html`<article class="card"><h3>Draft ${badge("not in use", "plain")}</h3>${diff(draftChanges)}
@@ -39,8 +35,7 @@ export const lessonsSection = (data: ReportData) => {
     )
     .slice(0, MAX_CHARTED)
   const cards = newestFirst.map((each) => generationCard(data, each))
-  return html`<section id="lessons"><h2>Lessons</h2>
-${data.learned.lessons.length > 0 && inUse(data.learned)}
+  return html`<section id="lessons"><h2>Generations</h2>
 ${cards.length === 0 && html`<p class="empty">No generation has been made yet. <code>loop optimize --once</code> learns from recorded or mined tasks.</p>`}
 ${
   gains.length > 0 &&

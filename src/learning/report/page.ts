@@ -4,6 +4,7 @@ import { costChart, scoreChart, scoreLegend } from "./charts.ts"
 import type { ReportData } from "./data.ts"
 import { evalsSection } from "./evals.ts"
 import { badge, folded, html, table } from "./html.ts"
+import { knownSection } from "./known.ts"
 import { lessonsSection } from "./lessons.ts"
 import { count, dollars, percent, score, when } from "./numbers.ts"
 import { style } from "./style.ts"
@@ -15,6 +16,7 @@ const tile = (name: string, value: string, note: string) =>
 
 const tiles = ({ totals, learned }: ReportData) =>
   html`<div class="tiles">${[
+    tile("Learned", count(learned.lessons.length), "rules, facts and lessons"),
     tile("Tasks", count(totals.tasks), "recorded"),
     tile("Pass rate", percent(totals.passRate), `of ${count(totals.decided)} decided`),
     tile("Mean score", score(totals.score), "out of 10"),
@@ -23,7 +25,6 @@ const tiles = ({ totals, learned }: ReportData) =>
       dollars(totals.cost),
       totals.unpriced > 0 ? `${count(totals.unpriced)} with no known price` : "judge included",
     ),
-    tile("Generation", String(learned.generation), `lessons in use: ${learned.lessons.length}`),
   ]}</div>`
 
 const overTimeSection = (data: ReportData) => {
@@ -75,6 +76,7 @@ export const renderPage = (data: ReportData): string =>
 <header><h1>${data.project}</h1><p class="note">loop report, made ${when(data.time)}. Times are UTC.</p></header>
 <main>
 ${tiles(data)}
+${knownSection(data)}
 ${overTimeSection(data)}
 ${lessonsSection(data)}
 ${evalsSection(data.evals)}

@@ -16,7 +16,7 @@ describe("loop learned", () => {
 
     await learned("add", "Use", "tabs.")
     await learned("add", "- No\n\u001b[31mred.")
-    expect((await learned()).stdout).toBe("Generation 2\n1. Use tabs. (yours)\n2. No red. (yours)\n")
+    expect((await learned()).stdout).toMatch(/^Rules\n1\. Use tabs\.\n +from you on .*back 0 times\n2\. No red\.\n/)
     expect((await learned("forget", "1")).stdout).toContain("- Use tabs.\nGeneration 3")
     await learned("rollback")
     expect(await inUse()).toMatchObject({ generation: 2, lessons: [{ text: "Use tabs." }, { text: "No red." }] })
@@ -39,6 +39,7 @@ describe("loop learned", () => {
   it.each([
     [["add"], "needs some text"],
     [["add", "x".repeat(301)], "at most 300"],
+    [["add", "A.", "--check", " "], "needs a command"],
     [["forget", "0"], "no lesson 0"],
     [["forget", "one"], "forget N"],
     [["accept"], "no draft"],

@@ -53,7 +53,7 @@ describe("loop demo", () => {
     const { code, stdout } = await loop(project, ["demo"])
 
     expect(code).toBe(0)
-    expect(stdout).toMatch(/SIMULATED[\s\S]*→ write[\s\S]*Round 2[\s\S]*Promoted: generation 1/)
+    expect(stdout).toMatch(/SIMULATED.*Learned: `NODE_PATH.*Learned rule 1.*check: .*Promoted: generation 1/s)
     expect(readdirSync(project.loopHome)).not.toContain("projects")
     expect([...readdirSync(project.temp), ...readdirSync(project.root)]).toEqual([".git"])
   })

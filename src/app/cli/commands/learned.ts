@@ -1,11 +1,12 @@
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { SetupError } from "../../../domain/errors.ts"
-import { plural } from "../../../domain/text.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { stateLayer } from "../../../layers.ts"
 import { exportLessons } from "../../../learning/optimizer/export.ts"
-import { formatChange, formatDraft, formatGenerations, formatLearned } from "../../../learning/optimizer/format.ts"
+import { formatChange, formatDraft, formatGenerations } from "../../../learning/optimizer/format.ts"
+import { formatAdded, formatLearned } from "../../../learning/optimizer/formatLearned.ts"
+import type { LessonChange } from "../../../learning/optimizer/generations.ts"
 import { readGenerations } from "../../../learning/optimizer/generations.ts"
 import { acceptDraft, addLesson, forgetLesson, readLearned, rollBack } from "../../../learning/optimizer/learned.ts"
 import { lessonsInUse } from "../../../storage/lessons.ts"
@@ -13,15 +14,28 @@ import { defineCommand } from "../Command.ts"
 import { commonFlags } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
-const WORDS = "[diff|log|add TEXT|forget N|accept|rollback [GEN]|export FILE]"
+const WORDS = "[diff|log|add TEXT|forget N|accept|rollback [GEN]|export [FILE]]"
 
 const shown = <A>(data: A, format: (data: A) => string) => ({ data, text: format(data) })
 
+/** A fact or an entry of the team's is part of no generation. */
+const formatForgotten = (change: LessonChange) =>
+  change.generation === change.previous ? `Forgot: ${change.removed.join(" ")}` : formatChange(change)
+
+const formatExport = ({ path, lessons, isRead, attributes }: Effect.Effect.Success<ReturnType<typeof exportLessons>>) =>
+  [
+    `${path} now has ${lessons} ${lessons === 1 ? "entry" : "entries"}. Commit it to share them.`,
+    ...(attributes ? [`${attributes} now has git keep both sides' lines when it merges that file.`] : []),
+    ...(isRead ? [] : ["A team-mate's loop does not take them from there. For that, run `loop learned export`."]),
+  ].join("\n")
+
 /** Carries out `loop learned WORDS…`, and gives the result both as data and as text. `/learned` uses it too. */
-export const runLearned = Effect.fnUntraced(function* ([action, ...rest]: ReadonlyArray<string>) {
+export const runLearned = Effect.fnUntraced(function* ([action, ...rest]: ReadonlyArray<string>, check?: string) {
   const argument = rest.join(" ")
   const isNumber = /^\d{1,9}$/.test(argument)
 
+  if (action === "add") return shown(yield* addLesson(argument, { check }), formatAdded)
+  if (check !== undefined) return yield* new SetupError({ message: "--check goes with `loop learned add TEXT`." })
   if (action === undefined) return shown(yield* readLearned, formatLearned)
   if (action === "diff" && !argument) {
     const learned = yield* readLearned
@@ -31,24 +45,26 @@ export const runLearned = Effect.fnUntraced(function* ([action, ...rest]: Readon
     const { generation } = yield* lessonsInUse
     return shown(yield* readGenerations, (all) => formatGenerations(all, generation))
   }
-  if (action === "add") return shown(yield* addLesson(argument), formatChange)
-  if (action === "forget" && isNumber) return shown(yield* forgetLesson(Number(argument)), formatChange)
+  if (action === "forget" && isNumber) return shown(yield* forgetLesson(Number(argument)), formatForgotten)
   if (action === "accept" && !argument) return shown(yield* acceptDraft, formatChange)
   if (action === "rollback" && (isNumber || !argument))
     return shown(yield* rollBack(isNumber ? Number(argument) : undefined), formatChange)
-  if (action === "export" && rest.length === 1) {
-    const exported = yield* exportLessons(resolve((yield* Workspace).directory, argument))
-    return shown(exported, ({ lessons, path }) => `Wrote ${plural(lessons, "lesson")} to ${path}.`)
+  if (action === "export" && rest.length <= 1) {
+    const path = argument ? resolve((yield* Workspace).directory, argument) : undefined
+    return shown(yield* exportLessons(path), formatExport)
   }
   return yield* new SetupError({ message: `Cannot do "${[action, ...rest].join(" ")}". Use: loop learned ${WORDS}` })
 })
 
 export const command = defineCommand({
-  summary: "Show the lessons in use and the draft, or steer them.",
+  summary: "Show the rules, lessons and facts in use, or change them.",
   words: WORDS,
-  flags: commonFlags,
+  flags: {
+    check: { value: "CMD", help: "With add: a command that fails if the rule is broken. It runs after each round." },
+    ...commonFlags,
+  },
   run: ({ flags, words, directory }) =>
-    runLearned(words).pipe(
+    runLearned(words, flags.check).pipe(
       Effect.flatMap(({ data, text }) => (flags.json ? printJson(data) : print(text))),
       Effect.provide(stateLayer(directory)),
     ),

@@ -3,6 +3,7 @@ import * as Layer from "effect/Layer"
 import { Conversation } from "../../../agent/context/Conversation.ts"
 import { Events, notice } from "../../../domain/Event.ts"
 import { SetupError } from "../../../domain/errors.ts"
+import { toRemember } from "../../../domain/Knowledge.ts"
 import { Settings } from "../../../domain/Settings.ts"
 import { paragraphs, tagged } from "../../../domain/text.ts"
 import { User } from "../../../host/User.ts"
@@ -47,6 +48,13 @@ export const command = defineCommand({
   flags: taskFlags,
   run: (invocation) => {
     const { flags, directory, overrides } = invocation
+    // Only typed words make a rule: piped text may be anyone's.
+    const rule = toRemember(invocation.words.join(" "))
+    if (rule)
+      return Effect.flatMap(
+        Effect.promise(() => import("./learned.ts")),
+        ({ command }) => command.run({ ...invocation, words: ["add", rule] }),
+      )
     const services = Conversation.saved(flags).pipe(
       Layer.provideMerge(outsideLayer({ yes: flags.yes ?? false })),
       Layer.provideMerge(projectLayer(directory, overrides)),

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { distrustChecks, trustChecks } from "../../../agent/context/knowledge.ts"
 import { grantTrust, revokeTrust } from "../../../config/trust.ts"
 import { bullets } from "../../../domain/text.ts"
 import { stateLayer } from "../../../layers.ts"
@@ -7,16 +8,17 @@ import { commonFlags } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
 export const command = defineCommand({
-  summary: "Trust this project's config, hooks, commands and .mcp.json as they are now.",
+  summary: "Trust this project's config, hooks, commands, rule checks and .mcp.json as they are now.",
   flags: { ...commonFlags, revoke: { help: "Take the trust back." } },
   run: ({ flags, directory }) =>
     Effect.gen(function* () {
       const trusted = flags.revoke ? yield* Effect.as(revokeTrust, []) : yield* grantTrust
-      if (flags.json) return yield* printJson({ trusted })
+      const checks = flags.revoke ? yield* Effect.as(distrustChecks, []) : yield* trustChecks
+      if (flags.json) return yield* printJson({ trusted, checks })
       if (flags.revoke) return yield* print("This project is no longer trusted.")
       yield* print(
-        trusted.length > 0
-          ? `Trusted, until they change:\n${bullets(trusted)}`
+        trusted.length + checks.length > 0
+          ? `Trusted, until they change:\n${bullets([...trusted, ...checks.map((check) => `the check: ${check}`)])}`
           : "This project has no file that needs trust.",
       )
     }).pipe(Effect.provide(stateLayer(directory))),

@@ -29,11 +29,12 @@ export const projectCommands = {
     words: "[--force]",
     run: Effect.fnUntraced(function* (typed) {
       if (typed !== "" && typed !== "--force") return yield* new SetupError({ message: "Usage: /undo [--force]" })
-      const { attach, moveOn } = yield* Interaction
+      const { attach, moveOn, offers } = yield* Interaction
       const { status, message } = yield* undoLastTask({ force: typed === "--force" })
       if (status === "stopped") return yield* new SetupError({ message: message.replace("loop undo", "/undo") })
       if (status === "nothing") return message
       moveOn()
+      offers.undone()
       // The model would go on believing in its changes.
       attach(`The user ran /undo: ${message}`)
       return message

@@ -1,0 +1,163 @@
+import { basename } from "node:path"
+import * as Either from "effect/Either"
+import { parse } from "shell-quote"
+import type { Action } from "../../domain/Episode.ts"
+import { argumentsOf } from "../../domain/Message.ts"
+import { shellWord } from "../../host/tests/folder.ts"
+import { isTestFile } from "../judge/evidence.ts"
+
+// Reads what a task ran, and how each command went, from its tool calls.
+
+/** Simple commands that each had to succeed, as in `cd web && npm test`. Each is a list of words. */
+export type Chain = ReadonlyArray<ReadonlyArray<string>>
+
+export interface Run {
+  readonly chain: Chain
+  /** `unclear`: a pipe or a later command hid its exit code, and its output does not tell. */
+  readonly outcome: "worked" | "failed" | "unclear"
+  /** Why it could not even start on its job, in `loop`'s own words. */
+  readonly obstacle: string | undefined
+  /** Its output speaks of tests that failed. */
+  readonly testsFailed: boolean
+  readonly seconds: number | undefined
+  /** How many times the agent had edited files by then. */
+  readonly edits: number
+}
+
+const among = (list: string) => {
+  const words = new Set(list.split(" "))
+  return (word = "") => words.has(word)
+}
+
+const looksAround = among(
+  "cat diff echo env file find git grep head less ls nl printf pwd readlink rg sed sleep sort stat tail tee test tree true type uniq wc which command awk cut [",
+)
+const setsUp = among("cd source . export unset")
+const editsFiles =
+  /\b(sed|perl)\s+-\w*i|(^|[\s;&|])(mv|cp|rm|mkdir|touch|chmod|ln|patch|tee)\s|<<|(?<![\d&>=-])>>?\s*(?![&>]|\/dev\/|\/tmp\/)\S|\bgit\s+(apply|checkout|restore|stash|reset)\b/
+
+/** A word that can say nothing to a model. A fact holds no other, so it cannot smuggle in an instruction. */
+const plainWord = /^[\w./:=@+,*$[\]-]+$/
+const MAX_WORDS = 16
+export const MAX_COMMAND_LENGTH = 160
+
+export const commandOf = (chain: Chain): string =>
+  chain.map((words) => words.map((word) => (/[*$]/.test(word) ? word : shellWord(word))).join(" ")).join(" && ")
+
+/** The simple commands of a line, each with the operator before it. */
+const split = (line: string) => {
+  const parts = [{ after: ";", words: [] as Array<string> }]
+  const bare = line.replace(/\s(2>&1|[12&]?> ?\/dev\/null)(?=$|[\s;|&])/g, " ").replaceAll("\n", " ; ")
+  const tokens = Either.try(() => parse(bare, (name) => `$${name}`))
+  for (const token of Either.getOrElse(tokens, () => [])) {
+    if (typeof token === "string") parts.at(-1)?.words.push(token)
+    else if ("pattern" in token) parts.at(-1)?.words.push(token.pattern)
+    else if ("op" in token && ["&&", ";", "|"].includes(token.op)) parts.push({ after: token.op, words: [] })
+    else return []
+  }
+  return parts.filter(({ words }) => words.length > 0)
+}
+
+/** What a command line is there to do, without the looking around. `isHidden`: the exit code is another command's. */
+export const readLine = (line: string, folder?: string) => {
+  const parts = split(line).filter(({ words: [name, to] }) => !(name === "cd" && (to === "." || to === folder)))
+  const working = parts.filter(({ words }) => !looksAround(words[0]))
+  const last = working.at(-1)
+  if (!last || setsUp(last.words[0]) || working.some(({ after }) => after === "|")) return undefined
+  const chain = working.map(({ words }) => (words[0] === "timeout" || words[0] === "time" ? untimed(words) : words))
+  const words = chain.flat()
+  if (words.length > MAX_WORDS || !words.every((word) => plainWord.test(word))) return undefined
+  // After `a; b`, nothing says that `a` worked.
+  const first = parts.findIndex((part) => working.includes(part) && !setsUp(part.words[0]))
+  const position = parts.indexOf(last)
+  if (parts.slice(first + 1, position + 1).some(({ after }) => after === ";")) return undefined
+  const isHidden = parts.slice(position + 1).some(({ after }) => after !== "&&")
+  return { chain, isHidden, isLast: position === parts.length - 1 }
+}
+
+const untimed = ([name, ...rest]: ReadonlyArray<string>) => rest.slice(name === "timeout" ? 1 : 0)
+
+export const NOT_FOUND = "command not found"
+
+const obstacles: ReadonlyArray<readonly [RegExp, string]> = [
+  [/command not found|: not found$|Missing script|No rule to make target|^bash: .*No such file/im, NOT_FOUND],
+  [
+    /No module named|Cannot find (module|package)|MODULE_NOT_FOUND|ImportError|Failed to (resolve|load)/,
+    "missing module",
+  ],
+  [/no required module provides|does not contain main module|go\.mod file not found|\bundefined: /, "did not build"],
+  [/No such file or directory|ENOENT|could not find `Cargo\.toml`/, "missing file"],
+  [/Permission denied/, "permission denied"],
+  [/Could not resolve host|name resolution|EAI_AGAIN|ENETUNREACH|Network is unreachable/, "no network"],
+  [/unrecognized (arguments|option)|unknown (option|flag)|bad option/i, "unknown option"],
+  [/\[timed out after/, "timed out"],
+]
+const failingTests = /\b[1-9]\d* (failed|failing)\b|^\s*(--- )?FAIL(ED)?\b|^\s*not ok\b|^[#ℹ] fail [1-9]/m
+const errors = /\b[1-9]\d* errors?\b|^\s*(\w*error|npm (error|ERR!)|make.*\*\*\*)|Traceback \(most/im
+const success = /\b[1-9]\d* (passed|passing)\b|^(ok|OK|PASS)\b|^[#ℹ] fail 0|BUILD SUCCESS|test result: ok/m
+
+const outcomeOf = ({ failed, result }: Action, isHidden: boolean, isLast: boolean, obstacle?: string) => {
+  if (!isHidden && (isLast || !failed)) return failed ? "failed" : "worked"
+  if (failingTests.test(result) || errors.test(result)) return "failed"
+  if (success.test(result)) return "worked"
+  return obstacle ? "failed" : "unclear"
+}
+
+/** The commands that the agent ran to get something done, in order. `folder` is the working folder. */
+export const runsOf = (actions: ReadonlyArray<Action>, folder: string): Array<Run> => {
+  let edits = 0
+  return actions.flatMap((action): Array<Run> => {
+    const { command, unsandboxed, background } = argumentsOf(action)
+    const line = action.tool === "shell" && typeof command === "string" ? command : ""
+    if (action.denied || background) return []
+    if (editsFiles.test(line) || (["edit", "write"].includes(action.tool) && !action.failed)) edits++
+    const read = editsFiles.test(line) ? undefined : readLine(line, folder)
+    if (!read) return []
+    const obstacle = obstacles.find(([sign]) => sign.test(action.result))?.[1]
+    const outcome = outcomeOf(action, read.isHidden, read.isLast, obstacle)
+    return [
+      {
+        chain: read.chain,
+        outcome,
+        obstacle: outcome === "failed" ? obstacle : undefined,
+        testsFailed: failingTests.test(action.result),
+        // Its time includes the wait for the user's approval.
+        seconds: unsandboxed ? undefined : action.seconds,
+        edits,
+      },
+    ]
+  })
+}
+
+const selectsTests = among("-k -t -g -run --grep --deselect --ignore --test-name-pattern --testNamePattern --tests")
+const changesOnlyOutput =
+  /^(--|-[qvxs]+|-r[a-zA-Z]+|--(tb|color|reporter|maxfail)=.*|--(quiet|verbose|silent|no-header))$/
+
+/** Whether a word picks some of the tests. */
+export const isTarget = (word: string, index: number, words: ReadonlyArray<string>): boolean =>
+  selectsTests(word.replace(/=.*/, "")) ||
+  selectsTests(words[index - 1]) ||
+  (index > 0 && !word.includes("=") && (word === "tests" || word.includes("::") || isTestFile(word)))
+
+/** The way in which a chain does its job. Runs that differ only in which tests they pick have the same. */
+export const wayOf = (chain: Chain): string =>
+  chain
+    .map((words) => words.filter((word, index) => !isTarget(word, index, words) && !changesOnlyOutput.test(word)))
+    .map((words) => words.join(" "))
+    .join(" && ")
+
+const jobs: ReadonlyArray<RegExp> = [
+  /(^|[^a-z])(tests?|pytest|unittest|jest|vitest|mocha|ava|tap|tox|nox|rspec|phpunit|ctest|nextest|runtests)([^a-z]|$)/i,
+  /(^|[^a-z])(lint|eslint|ruff|flake8|clippy|vet)([^a-z]|$)/i,
+  /(^|[^a-z])(build|compile|tsc)([^a-z]|$)/i,
+]
+const saysNoJob = among("run exec npm npx pnpm yarn bun node python python3 uv poetry bash sh make go cargo .")
+
+/** Whether two chains are after the same thing: both run tests, say, or both name one script. */
+export const haveSameJob = (a: Chain, b: Chain): boolean => {
+  const [one = [], other = []] = [a, b].map((chain) => chain.at(-1))
+  const jobOf = (words: ReadonlyArray<string>) => jobs.findIndex((job) => job.test(words.join(" ")))
+  const names = (words: ReadonlyArray<string>) =>
+    words.filter((word) => !word.startsWith("-") && !saysNoJob(basename(word))).map((word) => basename(word))
+  return jobOf(one) === jobOf(other) && (jobOf(one) >= 0 || names(one).some((name) => names(other).includes(name)))
+}
