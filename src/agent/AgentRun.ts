@@ -17,8 +17,15 @@ export interface AgentRun {
   readonly onSteering?: (text: string) => void
 }
 
+interface RunningCall {
+  readonly run: AgentRun
+  readonly tools: ToolsService
+  readonly callId: string
+  /** Takes the output so far, which goes into the call's result if it is interrupted. */
+  readonly keepIfInterrupted?: (output: string) => void
+}
+
 /** The run that a tool was called from. A subagent works under it. */
 export class Caller extends Context.Reference<Caller>()("loop/Caller", {
-  defaultValue: (): { readonly run: AgentRun; readonly tools: ToolsService; readonly callId: string } | undefined =>
-    undefined,
+  defaultValue: (): RunningCall | undefined => undefined,
 }) {}

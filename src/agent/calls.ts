@@ -1,8 +1,9 @@
 import * as Effect from "effect/Effect"
 import { emit } from "../domain/Event.ts"
 import { interrupted, type ToolCall, type ToolMessage } from "../domain/Message.ts"
+import { paragraphs } from "../domain/text.ts"
 import { type AgentRun, Caller } from "./AgentRun.ts"
-import { ReadOnly, readOnlyRefusal } from "./planMode.ts"
+import { commandsAreReadOnly, ReadOnly, readOnlyRefusal } from "./planMode.ts"
 import type { ToolResult, ToolsService } from "./tools/Tools.ts"
 
 const MAX_PARALLEL_READS = 8
@@ -19,13 +20,23 @@ const batches = (calls: ReadonlyArray<ToolCall>, tools: ToolsService): Array<Arr
   return groups
 }
 
-const runCall = Effect.fnUntraced(function* (run: AgentRun, tools: ToolsService, call: ToolCall) {
-  if (!tools.isReadOnly(call.name)) {
+const runCall = Effect.fnUntraced(function* (
+  run: AgentRun,
+  tools: ToolsService,
+  call: ToolCall,
+  keepIfInterrupted: (output: string) => void,
+) {
+  if (!tools.isReadOnly(call.name) && !(call.name === "shell" && (yield* commandsAreReadOnly))) {
     // A subagent is let through, as its own calls come by here too.
     if ((yield* ReadOnly) && call.name !== "task") return { text: readOnlyRefusal, failed: true } satisfies ToolResult
     yield* run.beforeChange
   }
-  const result = yield* Effect.provideService(tools.run(call), Caller, { run, tools, callId: call.id })
+  const result = yield* Effect.provideService(tools.run(call), Caller, {
+    run,
+    tools,
+    callId: call.id,
+    keepIfInterrupted,
+  })
   run.onResult(call, result)
   return result
 })
@@ -37,7 +48,12 @@ export const runCalls = Effect.fnUntraced(function* (
   calls: ReadonlyArray<ToolCall>,
 ) {
   const results = new Map<ToolCall, ToolMessage>()
-  const resultOf = (call: ToolCall) => results.get(call) ?? interrupted(call)
+  const outputs = new Map<ToolCall, string>()
+  const resultOf = (call: ToolCall) =>
+    results.get(call) ?? {
+      ...interrupted(call),
+      text: paragraphs(outputs.get(call)?.trimEnd(), interrupted(call).text),
+    }
   let saved = 0
   const saveUpTo = Effect.fnUntraced(function* (count: number) {
     for (const call of calls.slice(saved, count)) {
@@ -50,8 +66,10 @@ export const runCalls = Effect.fnUntraced(function* (
     Effect.acquireUseRelease(
       emit({ type: "tool_call", ...call }),
       () =>
-        Effect.map(runCall(run, tools, call), ({ text, failed = false, images }: ToolResult) =>
-          results.set(call, { role: "tool", callId: call.id, name: call.name, text, failed, images }),
+        Effect.map(
+          runCall(run, tools, call, (output) => outputs.set(call, output)),
+          ({ text, failed = false, images }: ToolResult) =>
+            results.set(call, { role: "tool", callId: call.id, name: call.name, text, failed, images }),
         ),
       () => {
         const { text, failed } = resultOf(call)

@@ -13,9 +13,7 @@ const asSideEvents =
   (sink: EventSink, label: string): EventSink =>
   (event) => {
     if (event.type === "text" || event.type === "reasoning") return Effect.void
-    return sink(
-      event.type === "tool_call" || event.type === "tool_result" ? { ...event, id: `${label}/${event.id}` } : event,
-    )
+    return sink("id" in event ? { ...event, id: `${label}/${event.id}` } : event)
   }
 
 /** Turns in a conversation of their own, which is then thrown away: a subagent, or a question by the way. */

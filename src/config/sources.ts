@@ -71,7 +71,11 @@ export const fileSource = Effect.fnUntraced(function* (path: string) {
 const variables = { LOOP_MODEL: "model", LOOP_JUDGE_MODEL: "judge_model", LOOP_REFLECTION_MODEL: "reflection_model" }
 
 export const variableSources = (env: Variables): Array<Source> =>
-  Object.entries(variables).flatMap(([origin, key]) => {
-    const model = env[origin]?.trim()
-    return model ? [{ origin, values: { [key]: model } }] : []
-  })
+  Object.entries(variables)
+    .flatMap(([origin, key]): Array<Source> => {
+      const model = env[origin]?.trim()
+      return model ? [{ origin, values: { [key]: model } }] : []
+    })
+    .concat(
+      env.LOOP_SANDBOX === "container" ? { origin: "LOOP_SANDBOX", values: { sandbox: { container: true } } } : [],
+    )

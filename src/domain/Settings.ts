@@ -12,6 +12,9 @@ const section = <A, I>(schema: Schema.Schema<A, I>) =>
 
 const Count = Schema.Int.pipe(Schema.positive())
 const Words = Schema.Array(Schema.String)
+const HostPattern = Schema.String.pipe(
+  Schema.pattern(/^(\*|(\*\.)?[\w-]+(\.[\w-]+)*)(:\d{1,5})?$/, { message: () => "Expected a host, such as pypi.org" }),
+)
 
 /** Dollars for a million tokens. */
 export const Price = Schema.Struct({
@@ -66,7 +69,13 @@ export const SettingsSchema = Schema.Struct({
   sandbox: section(
     Schema.Struct({
       enabled: or(Schema.Boolean, true),
+      /** Where no sandbox can start, the container that `loop` runs in is the boundary. */
+      container: or(Schema.Boolean, false),
       network: or(Schema.Boolean, false),
+      /** Hosts that commands may reach, such as `pypi.org`, `*.corp.example` or `nexus:8081`. */
+      hosts: or(Schema.Array(HostPattern), []),
+      /** Ports of this machine that commands may reach. */
+      ports: or(Schema.Array(Schema.Int.pipe(Schema.between(1, 65535))), []),
       /** More folders that commands may write to. */
       writable: or(Words, []),
       /** Commands that may run outside the sandbox unasked, by their first words. */

@@ -50,6 +50,8 @@ export type Event =
       readonly estimated: boolean
     }
   | { readonly type: "tool_call"; readonly id: string; readonly name: string; readonly arguments: string }
+  /** Whole lines of a command that is still running. Its `tool_result` has the output again. */
+  | { readonly type: "tool_output"; readonly id: string; readonly delta: string }
   | {
       readonly type: "tool_result"
       readonly id: string
@@ -76,9 +78,11 @@ export type Event =
   | ({ readonly type: "result" } & TaskResult)
 
 export interface ApprovalRequest {
-  readonly action: "run" | "read" | "write"
-  /** The command line or the path. */
+  readonly action: "run" | "read" | "write" | "connect"
+  /** The command line, the path, or the host. A port of this machine is `localhost:PORT`. */
   readonly subject: string
+  /** Set where "always" would allow every command that starts with these words, and not just this one. */
+  readonly prefix?: string
   readonly reason: string
 }
 

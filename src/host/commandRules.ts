@@ -28,3 +28,22 @@ export const allowedByRules = (line: string, rules: ReadonlyArray<string>): bool
     prefixes.some((prefix) => prefix.every((word, index) => word === words[index]))
   return simpleCommands(line)?.every(isAllowed) ?? false
 }
+
+/** Programs whose second word says what they will do. */
+const hasSubcommands =
+  /^(npm|pnpm|yarn|bun|deno|pip3?|uv|poetry|cargo|go|mvn|gradle|\.\/(mvn|gradle)w|make|just|bundle|composer|dotnet|mix|git|gh|docker)$/
+/** Subcommands that say nothing without their next word. */
+const takesAnotherWord = /^(run|exec|x|dlx|tool|compose|pip|mod|pr|issue|repo|remote|stash)$/
+/** What can destroy, publish or run anything is only ever allowed word for word. */
+const drastic =
+  /^(push|reset|clean|checkout|restore|branch|rebase|config|rm|rmi|remove|delete|drop|clear|prune|down|merge|api|auth|publish|deploy|run|exec|eval|python3?|node|(ba|z)?sh)$/
+
+/** The first words of a command that "always" can sensibly stand for, such as `npm install`. */
+export const prefixOf = (line: string): string | undefined => {
+  const [[program = "", ...words] = [], ...others] = simpleCommands(line) ?? []
+  if (others.length > 0 || !hasSubcommands.test(program)) return undefined
+  const count = takesAnotherWord.test(words[0] ?? "") && !/^docker (run|exec)$/.test(`${program} ${words[0]}`) ? 2 : 1
+  const named = words.slice(0, count)
+  const isPlain = named.length === count && named.every((word) => /^[a-z][\w:-]*$/i.test(word))
+  return isPlain && !drastic.test(named.at(-1) ?? "") ? [program, ...named].join(" ") : undefined
+}

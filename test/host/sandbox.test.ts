@@ -28,13 +28,7 @@ describe.each(["/tmp", "/var/tmp"])("the sandbox, for a project in %s", (parent)
 
         yield* run("echo out > ../outside; mount -o remount,rw /; echo out > ../outside")
         expect(project.has("../outside")).toBe(false)
-        for (const path of [
-          ".git/config",
-          ".git/hooks/pre-commit",
-          ".loop/config.yaml",
-          "~/.bashrc",
-          "$LOOP_HOME/config.yaml",
-        ]) {
+        for (const path of [".git/config", ".git/hooks/pre-commit", ".loop/config.yaml", "$LOOP_HOME/config.yaml"]) {
           expect((yield* run(`echo x >> ${path}`)).output, path).toContain("Read-only file system")
         }
         expect((yield* run("mv .git moved")).exitCode).not.toBe(0)

@@ -1,33 +1,47 @@
 import * as Context from "effect/Context"
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
-import { allowedByRules } from "../../host/commandRules.ts"
-import type { Secrets } from "../../host/Secrets.ts"
+import { allowedByRules, prefixOf } from "../../host/commandRules.ts"
+import { Secrets } from "../../host/Secrets.ts"
 import { type ApprovalRequest, User } from "../../host/User.ts"
 import { journal } from "../../storage/records.ts"
-import type { Storage } from "../../storage/Storage.ts"
+import { Storage } from "../../storage/Storage.ts"
 
-const savedRules = journal("approvals.jsonl", Schema.Struct({ action: Schema.String, subject: Schema.String }))
+const savedRules = journal(
+  "approvals.jsonl",
+  Schema.Struct({
+    action: Schema.String,
+    subject: Schema.String,
+    /** The first words of the commands that it covers. Without it, a rule is for the subject alone. */
+    prefix: Schema.optional(Schema.String),
+  }),
+)
+
+/** The user said no, and why. */
+export class Refused extends Data.TaggedError("Refused")<{ readonly words: string }> {}
 
 const byRuleOrUser = Effect.gen(function* () {
   const { allow } = (yield* Settings).sandbox
-  const storage = yield* Effect.context<Storage | Secrets>()
+  const storage = Context.pick(Storage, Secrets)(yield* Effect.context<Storage | Secrets>())
   const oneQuestionAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
   const approve = Effect.fn("Approver.approve")(function* (request: ApprovalRequest) {
-    const saved = (yield* savedRules.read)
-      .filter(({ action }) => action === request.action)
-      .map(({ subject }) => subject)
-    if (saved.includes(request.subject)) return true
-    // Only the config's rules match by their first words: "always" for `git push` says nothing of `--force`.
-    if (request.action === "run" && allowedByRules(request.subject, allow)) return true
+    const { action, subject } = request
+    const saved = (yield* savedRules.read).filter((rule) => rule.action === action)
+    if (saved.some((rule) => rule.subject === subject)) return true
+    if (action === "run" && allowedByRules(subject, [...allow, ...saved.flatMap((rule) => rule.prefix ?? [])]))
+      return true
     const user = yield* Effect.serviceOption(User)
-    const answer = Option.isSome(user) ? yield* user.value.approve(request) : "deny"
-    if (answer === "always") yield* savedRules.append(request)
+    if (Option.isNone(user)) return false
+    const prefix = action === "run" ? prefixOf(subject) : undefined
+    const answer = yield* user.value.approve(prefix ? { ...request, prefix } : request)
+    if (typeof answer === "object") return yield* new Refused({ words: answer.refusal })
+    if (answer === "always") yield* savedRules.append({ action, subject, prefix })
     return answer !== "deny"
   })
   return Approver.of({ approve: (request) => approve(request).pipe(Effect.provide(storage), oneQuestionAtATime) })
@@ -36,7 +50,7 @@ const byRuleOrUser = Effect.gen(function* () {
 /** Decides on anything beyond the safe defaults. */
 export class Approver extends Context.Tag("loop/Approver")<
   Approver,
-  { readonly approve: (request: ApprovalRequest) => Effect.Effect<boolean, SetupError> }
+  { readonly approve: (request: ApprovalRequest) => Effect.Effect<boolean, SetupError | Refused> }
 >() {
   /** A rule, else the user's answer, else no. */
   static readonly layer = Layer.effect(Approver, byRuleOrUser)

@@ -34,7 +34,9 @@ const chooseTools = <R>(
   if (twin) return new SetupError({ message: `Two tools are named "${twin.name}". Rename one.` })
   const wanted = (enabled ? (allowed_tools ?? ["all"]) : []).map((name) => name.toLowerCase())
   const answersTo = (tool: Tool<R>, name: string) =>
-    name === "all" || (name === "readonly" && tool.readOnly) || `${tool.name.toLowerCase()}__`.startsWith(`${name}__`)
+    name === "all" ||
+    (name === "readonly" && (tool.readOnly || tool.name === "shell")) ||
+    `${tool.name.toLowerCase()}__`.startsWith(`${name}__`)
   const unknown = wanted.find(
     (name) => name !== "none" && !isAbsent(name) && !all.some((tool) => answersTo(tool, name)),
   )

@@ -2,8 +2,10 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Sandbox } from "../../host/sandbox/Sandbox.ts"
 import { Shell } from "../../host/shell/Shell.ts"
+import { commandsAreReadOnly } from "../planMode.ts"
+import { liveOutput } from "./liveOutput.ts"
 import { requireApproval } from "./permission.ts"
-import { makeTool } from "./Tool.ts"
+import { makeTool, ToolError } from "./Tool.ts"
 
 const DEFAULT_TIMEOUT_SECONDS = 120
 const MAX_TIMEOUT_SECONDS = 3600
@@ -28,6 +30,11 @@ export const shell = makeTool({
   }),
   run: Effect.fn("shell")(function* ({ command, timeout, unsandboxed }) {
     const sandbox = yield* (yield* Sandbox).state
+    const readOnly = yield* commandsAreReadOnly
+    if (readOnly && (unsandboxed || !sandbox.on || sandbox.name === "container"))
+      return yield* new ToolError({
+        message: "Not run: this request is read-only, and only a sandbox can hold a command to that.",
+      })
     const sandboxed = sandbox.on && !unsandboxed
     if (!sandboxed) {
       const reason = sandbox.on ? "The command would run outside the sandbox." : sandbox.why
@@ -35,11 +42,12 @@ export const shell = makeTool({
     }
     const timeoutSeconds = Math.min(timeout && timeout > 0 ? timeout : DEFAULT_TIMEOUT_SECONDS, MAX_TIMEOUT_SECONDS)
     const { exitCode, output } = yield* (yield* Shell).run(command, {
-      mode: sandboxed ? "agent" : "approved",
+      mode: readOnly ? "readonly" : sandboxed ? "agent" : "approved",
       timeoutSeconds,
+      onOutput: yield* liveOutput,
     })
     const failed = exitCode !== 0
-    const text = `${output.trimEnd() || "(no output)"}\n[exit code ${exitCode}${failed ? hintFor(output, sandboxed) : ""}]`
+    const text = `${output.trimEnd() || "(no output)"}\n[exit code ${exitCode}${failed ? hintFor(output, sandboxed && !readOnly) : ""}]`
     return { text, failed, assisted: !sandboxed }
-  }),
+  }, Effect.scoped),
 })

@@ -10,7 +10,10 @@ export interface Rule {
 
 export interface Policy {
   readonly rules: ReadonlyArray<Rule>
-  readonly network: boolean
+  /** Links to make again, as the folder that holds them is covered. */
+  readonly links: ReadonlyArray<{ readonly path: string; readonly target: string }>
+  /** `own` is a private network with the hosts and ports that the user allowed. `none` has not even those. */
+  readonly network: "open" | "own" | "none"
   readonly cwd: string
   /** The private temp folder. */
   readonly temp: string

@@ -1,40 +1,52 @@
+import { existsSync, readFileSync } from "node:fs"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Environment } from "../../domain/Environment.ts"
+import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { exec } from "../exec.ts"
 import { bubblewrapArguments } from "./bubblewrap.ts"
+import { openNamespaces } from "./namespaces.ts"
 import type { Policy } from "./Rule.ts"
 import { seatbeltArguments } from "./seatbelt.ts"
+import { whyNoSandbox } from "./whyNone.ts"
 
+/** With `container`, there is no sandbox of `loop`'s, and the user has declared the container to be the boundary. */
 export type SandboxState =
-  | { readonly on: true; readonly name: string; readonly wrap: (policy: Policy) => ReadonlyArray<string> }
+  | { readonly on: true; readonly name: "bwrap" | "sandbox-exec" | "container" }
   | { readonly on: false; readonly why: string }
 
-const backend =
-  process.platform === "darwin"
-    ? { program: "sandbox-exec", argumentsFor: seatbeltArguments, install: "It comes with macOS." }
-    : { program: "bwrap", argumentsFor: bubblewrapArguments, install: "Install it with `sudo apt install bubblewrap`." }
+const trial: Policy = { rules: [], links: [], network: "own", cwd: "/", temp: "/tmp" }
+const name = process.platform === "darwin" ? "sandbox-exec" : "bwrap"
 
 /** Being installed is not enough: containers and AppArmor often forbid the namespaces. */
 const probe = Effect.gen(function* () {
-  const { program, argumentsFor, install } = backend
-  const trial = argumentsFor({ rules: [], network: false, cwd: "/", temp: "/tmp" })
-  const result = yield* Effect.option(exec(program, [...trial, "/bin/sh", "-c", ":"], { cwd: "/" }))
-  if (result._tag === "None") return { on: false, why: `No sandbox: ${program} was not found. ${install}` } as const
-  if (result.value.exitCode !== 0) return { on: false, why: `No sandbox: ${result.value.stderr.trim()}` } as const
-  return { on: true, name: program, wrap: (policy: Policy) => [program, ...argumentsFor(policy)] } as const
-})
+  const [program = name, ...args] =
+    name === "bwrap"
+      ? [...(yield* openNamespaces({ ownNetwork: true })).enter, name, ...bubblewrapArguments(trial)]
+      : [name, ...seatbeltArguments(trial)]
+  const { exitCode, stderr } = yield* exec(program, [...args, "/bin/sh", "-c", ":"], { cwd: "/" })
+  if (exitCode !== 0) return yield* new SetupError({ message: stderr.trim() })
+}).pipe(Effect.scoped)
+
+const readSystemFile = (path: string) => (existsSync(path) ? readFileSync(path, "utf8") : undefined)
 
 /** The operating system's sandbox. Whether it works is found out once, when first asked. */
 export class Sandbox extends Context.Tag("loop/Sandbox")<Sandbox, { readonly state: Effect.Effect<SandboxState> }>() {
   static readonly layer = Layer.effect(
     Sandbox,
     Effect.gen(function* () {
-      if (!(yield* Settings).sandbox.enabled)
-        return { state: Effect.succeed({ on: false, why: "The sandbox is off." }) }
-      const checked = Effect.provideService(probe, Environment, yield* Environment)
+      const { enabled, container } = (yield* Settings).sandbox
+      if (!enabled) return { state: Effect.succeed({ on: false, why: "The sandbox is off." }) }
+      const env = yield* Environment
+      const checked = Effect.match(Effect.provideService(probe, Environment, env), {
+        onSuccess: (): SandboxState => ({ on: true, name }),
+        onFailure: ({ message }): SandboxState =>
+          container
+            ? { on: true, name: "container" }
+            : { on: false, why: whyNoSandbox(message, { platform: process.platform, env, read: readSystemFile }) },
+      })
       return { state: Effect.uninterruptible(yield* Effect.cached(checked)) }
     }),
   )

@@ -12,14 +12,20 @@ const mount = (rule: Rule): Array<string> => {
   return isHiddenFolder(rule) ? ["--tmpfs", path] : ["--dev-bind", "/dev/null", path]
 }
 
-export const bubblewrapArguments = ({ rules, network, cwd, temp }: Policy): Array<string> =>
-  [
+/** Arguments for one shell's sandbox, which starts inside the shared namespaces and has the user's own ids again. */
+export const bubblewrapArguments = ({ rules, links, network, cwd, temp }: Policy): Array<string> => {
+  const [uid, gid] = [String(process.getuid?.()), String(process.getgid?.())]
+  return [
+    ["--unshare-user", "--uid", uid, "--gid", gid],
     ["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"],
     ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
     // These hold the sockets of Docker, D-Bus, ssh-agent and tmux, which a read-only mount leaves usable.
-    ["--bind", temp, "/tmp", "--tmpfs", "/run", "--setenv", "TMPDIR", "/tmp"],
-    network ? ["--ro-bind-try", "/run/systemd/resolve", "/run/systemd/resolve"] : ["--unshare-net"],
+    ["--bind", temp, "/tmp", "--tmpfs", "/run", "--dir", `/run/user/${uid}`],
+    network === "open" ? ["--ro-bind-try", "/run/systemd/resolve", "/run/systemd/resolve"] : [],
+    network === "none" ? ["--unshare-net"] : [],
+    links.flatMap(({ path, target }) => ["--symlink", target, path]),
     rules.flatMap(mount),
     rules.filter(isHiddenFolder).flatMap(({ path }) => ["--remount-ro", path]),
     ["--chdir", cwd, "--"],
   ].flat()
+}

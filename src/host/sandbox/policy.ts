@@ -1,27 +1,23 @@
-import { existsSync, mkdirSync } from "node:fs"
-import { delimiter, join, relative, resolve } from "node:path"
+import { existsSync, lstatSync, realpathSync } from "node:fs"
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path"
 import type { Variables } from "../../domain/Environment.ts"
 import type { SettingsValue } from "../../domain/Settings.ts"
 import { expandHome, homeFolder, isInside } from "../paths.ts"
 import { isSensitive, keyStores } from "../sensitive.ts"
-import { commonGitFolder, type WorkspaceValue } from "../Workspace.ts"
+import { unkeptPaths } from "../snapshots/unkept.ts"
+import { ancestors, commonGitFolder, type WorkspaceValue } from "../Workspace.ts"
 import { gitAliasOf, gitRules, isIsolated, isolatedGitRules } from "./gitRules.ts"
+import { documentFolders, layersFolder, type Overlaid } from "./overlays.ts"
 import { gitFoldersOf, protectedPaths } from "./protected.ts"
 import { existing, type Policy, type Rule } from "./Rule.ts"
 import { standInRules } from "./standIns.ts"
 
-/** Caches that build tools keep among a project's dependencies. */
-const dependencyCaches = [".cache", ".vite", ".vite-temp"]
-
-const dependencyRules = ({ root, origin }: WorkspaceValue, temp: string): Array<Rule> =>
+/** A copy borrows the original's dependencies. They take writes where they have an overlay. */
+const dependencyRules = ({ root, origin }: WorkspaceValue, overlays: Overlaid): Array<Rule> =>
   (origin?.dependencies ?? []).flatMap((dependency): Array<Rule> => {
-    const [path, from] = [join(root, dependency), join(origin?.root ?? root, dependency)]
-    if (!existsSync(from)) return []
-    const caches = dependencyCaches.filter((name) => existsSync(join(from, name)))
-    return [
-      { access: "read", path, from },
-      ...caches.map((name): Rule => ({ access: "write", path: join(path, name), from: temp })),
-    ]
+    const [path, real] = [join(root, dependency), join(origin?.root ?? root, dependency)]
+    const view = overlays.get(real)
+    return existsSync(real) ? [{ access: view ? "write" : "read", path, from: view ?? real }] : []
   })
 
 /**
@@ -48,7 +44,12 @@ interface PolicyOptions {
   readonly settings: SettingsValue["sandbox"]
   readonly env: Variables
   readonly temp: string
+  readonly overlays: Overlaid
   readonly readable: ReadonlyArray<string>
+  /** Folders of `loop`'s own that commands may write to. */
+  readonly writable: ReadonlyArray<string>
+  /** Commands can change nothing that lasts, and reach no host or port. */
+  readonly readOnly: boolean
   /** Files in the workspace. */
   readonly hidden: ReadonlyArray<string>
   /** The checkouts below the workspace's root. */
@@ -56,7 +57,10 @@ interface PolicyOptions {
 }
 
 /** Git works in the workspace, but what would run later, outside the sandbox, is read-only. */
-const workspaceRules = ({ workspace, env, temp, hidden, nested }: PolicyOptions): Array<Rule> => {
+const workspaceRules = (
+  { workspace, env, temp, hidden, nested }: PolicyOptions,
+  writable: ReadonlyArray<string>,
+): Array<Rule> => {
   const { root } = workspace
   const isolated = isIsolated(workspace)
   const gitFolders = gitFoldersOf(root, nested).filter((folder) => !isolated || isInside(root, folder))
@@ -67,28 +71,58 @@ const workspaceRules = ({ workspace, env, temp, hidden, nested }: PolicyOptions)
   const isOwn = (folder: string) => gitFolders.includes(folder) || (isolated && folder === gitAliasOf(root))
   return [
     ...git,
+    ...existing("read", unkeptPaths(workspace)).filter(({ path }) => !writable.some((each) => isInside(each, path))),
     ...existing("read", protectedPaths(root, env, nested)).filter(isInView),
     ...standInRules(hidden, `${temp}-stand-ins-`, isOwn),
   ]
 }
 
+/**
+ * The sandbox has a /tmp and a /run of its own, which would cover tools that are installed there. A `bin` folder comes
+ * with the folder around it, as its programs often link to `../lib`.
+ */
+const coveredTools = (env: Variables) => {
+  const isCovered = (path: string) => /^\/(tmp|run)\/./.test(path) && !/^\/run\/user(\/\d+)?$/.test(path)
+  const folders = (env.PATH ?? "").split(delimiter).filter(isAbsolute)
+  const wanted = [homeFolder(env), ...folders].filter((path) => existsSync(path)).map((path) => resolve(path))
+  const linkOn = (path: string) => ancestors(path).findLast((each) => lstatSync(each).isSymbolicLink())
+  const links = [...new Set(wanted.flatMap((path) => linkOn(path) ?? []))].filter(isCovered)
+  const installs = wanted
+    .map((path) => realpathSync(path))
+    .map((path) => (basename(path) === "bin" && isCovered(dirname(path)) ? dirname(path) : path))
+    .filter(isCovered)
+  return {
+    installs,
+    links: links
+      .filter((path) => !installs.some((install) => isInside(install, path)))
+      .map((path) => ({ path, target: realpathSync(path) })),
+  }
+}
+
 export const makePolicy = (options: PolicyOptions): Policy => {
-  const { workspace, settings, env, temp } = options
-  // The sandbox has a /tmp and a /run of its own, which would cover tools that are installed there.
-  const covered = [homeFolder(env), ...(env.PATH ?? "").split(delimiter)].filter((path) => /^\/(tmp|run)\/./.test(path))
+  const { workspace, settings, env, temp, overlays, readOnly } = options
+  const project = workspace.origin?.root ?? workspace.root
+  const { installs, links } = coveredTools(env)
+  const toolOverlays = [...overlays].filter(([path]) => !isInside(project, path))
+  const isOwnView = (path: string) => [project, ...overlays.keys()].some((folder) => isInside(folder, path))
   const writable = settings.writable.map((path) => resolve(workspace.root, expandHome(path, env)))
-  mkdirSync(workspace.cache, { recursive: true, mode: 0o700 })
+  const lasting = [...existing("write", [workspace.root, ...writable]), ...workspaceRules(options, writable)]
   const rules = [
-    ...covered
-      .filter((path) => existsSync(path) && !isInside(workspace.origin?.root ?? workspace.root, path))
-      .map((path): Rule => ({ access: "read", path })),
-    ...existing("read", options.readable),
-    ...existing("hide", keyStores(env)),
-    ...existing("write", [workspace.root, workspace.cache, ...writable]),
-    ...workspaceRules(options),
-    ...dependencyRules(workspace, temp),
+    ...existing("read", installs).filter(({ path }) => !isOwnView(path)),
+    ...toolOverlays.map(([path, from]): Rule => ({ access: "write", path, from })),
+    ...existing("read", [...documentFolders(workspace, env), ...options.readable]),
+    ...existing("hide", [...keyStores(env), layersFolder(workspace)]),
+    ...existing("write", options.writable),
+    ...lasting.map((rule): Rule => (readOnly && rule.access === "write" ? { ...rule, access: "read" } : rule)),
+    ...dependencyRules(workspace, overlays),
   ]
   rules.push(...mirrorRules(workspace, rules))
   rules.sort((a, b) => a.path.split("/").length - b.path.split("/").length)
-  return { rules, network: settings.network, cwd: workspace.directory, temp }
+  return {
+    rules,
+    links: links.filter(({ path }) => !isInside(project, path)),
+    network: readOnly ? "none" : settings.network ? "open" : "own",
+    cwd: workspace.directory,
+    temp,
+  }
 }

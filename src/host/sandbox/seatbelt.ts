@@ -15,7 +15,7 @@ export const seatbeltArguments = ({ rules, network, temp }: Policy): Array<strin
   const profile = [
     "(version 1) (allow default) (deny file-write*) (deny appleevent-send)",
     `(allow file-write* ${subpath("/dev")} ${subpath(temp)})`,
-    network ? "" : "(deny network*)",
+    network === "open" ? "" : "(deny network*)",
     ...rules.map(clause),
   ]
   return ["-p", profile.join("\n"), "/usr/bin/env", `TMPDIR=${temp}`]

@@ -7,17 +7,27 @@ import { randomName } from "../../domain/id.ts"
  * Runs each NUL-ended command in a subshell, then prints a marker with its exit code. The marker shares the
  * output's pipe, so all output comes before it, and a background job that holds the pipe open delays nothing.
  */
-const dispatcher = (token: string) => `exec 2>&1
-while IFS= read -r -d '' __command; do
-  ( eval "$__command" ) </dev/null
+const dispatcher = (token: string) => `
+while IFS= read -r -d '' __path && IFS= read -r -d '' __command; do
+  ( PATH=$__path$PATH; eval "$__command" ) </dev/null
   printf '\\036${token}%03d' $?
 done
 kill -KILL 0`
 
+/** Node gives a child sockets for its output, and `/dev/stderr` cannot be opened on one. `cat` puts a pipe between. */
+const throughPipe = 'exec > >(command -p cat) 2>&1; exec "$@"'
+const bash = ["bash", "--noprofile", "--norc", "-c"]
+
 export interface ShellProcess {
   readonly isAlive: () => boolean
-  /** Gives the exit code. One command runs at a time. */
-  readonly run: (command: string, onOutput: (chunk: Buffer) => void) => Effect.Effect<number>
+  /** Gives the exit code. One command runs at a time, with the folders `path` ahead of its `PATH`. */
+  readonly run: (
+    command: string,
+    path: ReadonlyArray<string>,
+    onOutput: (chunk: Buffer) => void,
+  ) => Effect.Effect<number>
+  /** Waits until the shell has ended. */
+  readonly ended: Effect.Effect<void>
   /** Ends every process that the shell started. */
   readonly stop: Effect.Effect<void>
 }
@@ -26,7 +36,7 @@ export interface ShellProcess {
 export const startShellProcess = (wrapper: ReadonlyArray<string>, cwd: string, env: Variables): ShellProcess => {
   const token = randomName()
   const marker = Buffer.from(`\x1e${token}`)
-  const [program = "bash", ...args] = [...wrapper, "bash", "--noprofile", "--norc", "-c", dispatcher(token)]
+  const [program = "bash", ...args] = [...bash, throughPipe, "bash", ...wrapper, ...bash, dispatcher(token)]
   // Detached means a session of its own: one group to signal, and no terminal for `sudo` to open.
   const child = spawn(program, args, { cwd, env, detached: true })
 
@@ -49,6 +59,7 @@ export const startShellProcess = (wrapper: ReadonlyArray<string>, cwd: string, e
   child.stdin.on("error", () => {})
 
   const closed = new Promise<void>((resolve) => child.on("close", resolve))
+  const exited = new Promise<void>((resolve) => child.on("exit", () => resolve()).on("error", () => resolve()))
   const drained = Effect.promise(() => {
     const patience = new Promise<void>((resolve) => setTimeout(resolve, 500).unref())
     return Promise.race([closed, patience])
@@ -70,7 +81,8 @@ export const startShellProcess = (wrapper: ReadonlyArray<string>, cwd: string, e
 
   return {
     isAlive: () => alive,
-    run: (command, output) =>
+    ended: Effect.promise(() => exited),
+    run: (command, path, output) =>
       Effect.async<number>((resume) => {
         const running = {
           output,
@@ -80,7 +92,7 @@ export const startShellProcess = (wrapper: ReadonlyArray<string>, cwd: string, e
           },
         }
         current = running
-        child.stdin.write(`${command.replaceAll("\0", "")}\0`)
+        child.stdin.write(`${path.map((folder) => `${folder}:`).join("")}\0${command.replaceAll("\0", "")}\0`)
       }),
     stop: Effect.gen(function* () {
       alive = false

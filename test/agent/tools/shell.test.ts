@@ -2,12 +2,17 @@ import { existsSync, statSync } from "node:fs"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
+import * as Fiber from "effect/Fiber"
+import { inPlanMode } from "../../../src/agent/planMode.ts"
 import { Approver } from "../../../src/agent/tools/Approver.ts"
-import { allowedByRules } from "../../../src/host/commandRules.ts"
+import { allowedByRules, prefixOf } from "../../../src/host/commandRules.ts"
 import { Shell } from "../../../src/host/shell/Shell.ts"
 import { User } from "../../../src/host/User.ts"
+import { call } from "../../../src/sdk/testing/scripted.ts"
+import { runTask } from "../../../src/task/runTask.ts"
 import { isRunning, uniqueSleep } from "../../support/cli.ts"
-import { useTool, withProject } from "../../support/layers.ts"
+import { testLayer, useTool, withProject } from "../../support/layers.ts"
+import { makeProject } from "../../support/project.ts"
 
 const sh = (command, rest = {}) => Effect.map(useTool("shell", { command, ...rest }), ({ text }) => text)
 const gone = (text) => Effect.promise(() => expect.poll(() => isRunning(text), { timeout: 10_000 }).toBe(false))
@@ -26,6 +31,22 @@ describe.each([
     expect(yield* sh("echo 'unclosed")).toContain("[exit code 2]")
     expect(yield* sh("kill -9 $$")).toContain("[exit code 137]")
     expect(yield* sh("cat <<'END'\n$x \\n é\nEND")).toBe("$x \\n é\n[exit code 0]")
+  })
+
+  test("has ordinary pipes for its output", function* () {
+    expect(yield* sh("echo a > /dev/stderr; echo b | tee /dev/stdout")).toBe("a\nb\nb\n[exit code 0]")
+  })
+
+  test("puts the project's environment first on PATH, even one that was just made", function* (project) {
+    yield* sh("mkdir -p .venv/bin; touch .venv/pyvenv.cfg; echo 'echo own' > .venv/bin/git; chmod +x .venv/bin/git")
+    expect(yield* sh("git")).toBe("own\n[exit code 0]")
+    expect(yield* sh("echo $PATH")).toContain(`${project.path(".venv/bin")}:${project.env.PATH}\n`)
+  })
+
+  test("adds no variable to what the user's tests see", function* (project) {
+    const { output } = yield* (yield* Shell).run("env -0", { mode: "tests", timeoutSeconds: 30 })
+    const names = output.split("\0").map((line) => line.split("=")[0])
+    expect(names.filter((name) => !(name in project.env) && !/^(_|SHLVL|(OLD)?PWD|)$/.test(name))).toEqual([])
   })
 
   test("never loses output, a thousand times over", function* () {
@@ -87,6 +108,51 @@ describe.each([
     ),
   )
 })
+
+describe("read-only commands", () => {
+  const agent = [call("shell", { command: "git log --format=%s; git diff; echo x > a.txt; git branch b" }), "Done."]
+  const check = (project, { requests }) => {
+    expect(requests.agent[1].messages.at(-1).text).toMatch(/^start\n.*\+two\n.*Read-only file system/s)
+    expect([project.read("a.txt"), project.git("branch")]).toEqual(["two\n", "* main\n"])
+  }
+
+  it.live.each([
+    ["plan mode", inPlanMode, {}],
+    ["--tools readonly", (task) => task, { judge: false, tools: { allowed_tools: ["readonly"] } }],
+  ])("run in %s, and change nothing", ([, wrap, settings]) => {
+    const project = makeProject({ "a.txt": "one\n" })
+    project.write("a.txt", "two\n")
+    const { layer, requests } = testLayer(project, { scripts: { agent }, settings })
+    return wrap(runTask({ text: "Look.", success: [], failure: [] })).pipe(
+      Effect.provide(layer),
+      Effect.map(() => check(project, { requests })),
+    )
+  })
+
+  it.live("are refused where there is no sandbox, whatever was approved", () =>
+    withProject(
+      {},
+      function* (project) {
+        expect(yield* inPlanMode(sh("touch made"))).toContain("Not run")
+        expect(project.has("made")).toBe(false)
+      },
+      { settings: { sandbox: { enabled: false } }, approver: Approver.always(true) },
+    ),
+  )
+})
+
+it.live("shows a command's output as it comes, masked, and keeps it when interrupted", () =>
+  Effect.gen(function* () {
+    const agent = [call("shell", { command: `echo so far $DEPLOY_TOKEN; ${uniqueSleep()}` })]
+    const { layer, events } = testLayer(makeProject(), { scripts: { agent }, env: { DEPLOY_TOKEN: "deploy-1234567" } })
+    const task = yield* Effect.fork(Effect.provide(runTask({ text: "Go.", success: [], failure: [] }), layer))
+    const find = (type) => events.find((event) => event.type === type)
+    yield* Effect.promise(() => expect.poll(() => find("tool_output"), { timeout: 20_000 }).toBeDefined())
+    yield* Fiber.interrupt(task)
+    expect(find("tool_output")).toMatchObject({ id: find("tool_call").id, delta: "so far [masked secret]\n" })
+    expect(find("tool_result").output).toBe("so far [masked secret]\n\nInterrupted before it finished.")
+  }),
+)
 
 describe("approval", () => {
   const rules = ["cd", "git status", "npm test", "ls"]
@@ -155,6 +221,38 @@ describe("approval", () => {
       expect(allowed.size).toBeGreaterThan(30)
       for (const line of allowed) yield* sh(line)
       expect(project.git("status", "--porcelain")).toBe("")
+    }),
+  )
+
+  it.each([
+    ["npm install left-pad", "npm install"],
+    ["npm run build -- --watch", "npm run build"],
+    ["uv pip install six", "uv pip install"],
+    ["git fetch origin 2>&1", "git fetch"],
+    ...[
+      "git push",
+      "git -c a=b log",
+      "rm build",
+      "uv run python a.py",
+      "docker run alpine",
+      "npm i; ls",
+      "npm run",
+    ].map((line) => [line, undefined]),
+  ])("offers for %j the prefix %j", (line, prefix) => {
+    expect(prefixOf(line)).toBe(prefix)
+  })
+
+  it.live("takes `always` for the prefix, and gives the model a refusal's words", () =>
+    withProject({}, function* () {
+      const asked = []
+      const answering = (answer, command) =>
+        Effect.provideService(sh(command, { unsandboxed: true }), User, {
+          approve: ({ prefix }) => Effect.sync(() => asked.push(prefix) && answer),
+        })
+      yield* answering("always", "git log -1")
+      expect(yield* answering("deny", "git log --oneline")).toContain("start")
+      expect(yield* answering({ refusal: "no, use pnpm" }, "npm install")).toContain("said: no, use pnpm")
+      expect(asked).toEqual(["git log", "npm install"])
     }),
   )
 

@@ -111,7 +111,7 @@ describe("the task", () => {
   })
 
   it.each([
-    ["readonly", "shell"],
+    ["readonly", "write"],
     ["none", "read"],
   ])("with --tools %s is not offered %s", async (list, absent) => {
     const server = await modelServer({ agent: [call(absent, { command: "touch made", path: "." }), "Done."] })

@@ -31,7 +31,7 @@ it(
       ["Refactor", "111", "grep 1 value # again"],
       ["Broken", "2", "grep 3 value"],
       // The build cache is all that outlasts a run.
-      ["Flaky", "4", 'grep 4 value && mkdir "$GOCACHE-once"'],
+      ["Flaky", "4", "grep 4 value && mkdir -p ~/.cache && mkdir ~/.cache/once"],
     ])
     const before = fingerprint(project.root)
     const { code, json, stderr } = await loop(project, ["mine", "--test", "sh test.sh", "--json"])

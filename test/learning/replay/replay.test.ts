@@ -82,7 +82,7 @@ describe("a replay", () => {
       (replay) => Effect.provideService(replay(), User, person),
     )
 
-    expect(lastToolResult()).toContain("by the toolx\nkept")
+    expect(lastToolResult()).toContain("by the toolx\nx\n")
     expect(fingerprint(project.root)).toEqual(before)
     expect(readdirSync(outside)).toEqual([])
     expect(copiesLeft(project)).toEqual([])

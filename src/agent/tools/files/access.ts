@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import { Environment } from "../../../domain/Environment.ts"
 import { expandHome, isInside } from "../../../host/paths.ts"
 import { protectedPaths } from "../../../host/sandbox/protected.ts"
+import { inSharedTemp } from "../../../host/sandbox/temp.ts"
 import { isSensitive } from "../../../host/sensitive.ts"
 import { Workspace, type WorkspaceValue } from "../../../host/Workspace.ts"
 import { requireApproval } from "../permission.ts"
@@ -47,12 +48,13 @@ export const allowedPath = Effect.fnUntraced(function* (given: string, action: "
   const workspace = yield* Workspace
   const env = yield* Environment
   const { root, directory } = workspace
-  const named = redirect(workspace, resolve(directory, expandHome(given, env)))
+  const temp = yield* inSharedTemp(given)
+  const named = temp?.path ?? redirect(workspace, resolve(directory, expandHome(given, env)))
   const path = redirect(workspace, yield* realPath(named))
   const ask = (reason: string) => requireApproval({ action, subject: path, reason: `${given} ${reason}.` })
 
   if ([named, path].some((each) => isSensitive(each, root, env))) yield* ask("may hold secrets")
-  else if (action === "write" && !isInside(root, path)) yield* ask("is outside the workspace")
+  else if (action === "write" && !isInside(temp?.folder ?? root, path)) yield* ask("is outside the workspace")
   else if (
     action === "write" &&
     (/(^|\/)\.git(\/|$)/i.test(relative(root, path)) ||

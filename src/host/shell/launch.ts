@@ -1,0 +1,158 @@
+import { mkdirSync, realpathSync, rmSync } from "node:fs"
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Scope from "effect/Scope"
+import { Environment, type Variables } from "../../domain/Environment.ts"
+import { SetupError } from "../../domain/errors.ts"
+import { Settings } from "../../domain/Settings.ts"
+import { onDisk } from "../disk.ts"
+import { Scratch } from "../Scratch.ts"
+import { learnEnvFile, Secrets, withoutProviderKeys } from "../Secrets.ts"
+import { bubblewrapArguments } from "../sandbox/bubblewrap.ts"
+import { findGuarded } from "../sandbox/findGuarded.ts"
+import { openNamespaces } from "../sandbox/namespaces.ts"
+import { openOverlays } from "../sandbox/overlays.ts"
+import { makePolicy } from "../sandbox/policy.ts"
+import { absentPointers } from "../sandbox/protected.ts"
+import { Sandbox } from "../sandbox/Sandbox.ts"
+import { seatbeltArguments } from "../sandbox/seatbelt.ts"
+import { TEMP } from "../sandbox/temp.ts"
+import { projectPath } from "../tests/detect.ts"
+import { realHomeFolder, Workspace } from "../Workspace.ts"
+import { type ShellProcess, startShellProcess } from "./ShellProcess.ts"
+
+/**
+ * - `agent`: in the sandbox, with secrets hidden.
+ * - `readonly`: the same, but it can change nothing that lasts and has no network.
+ * - `tests`: the user's own command, in the sandbox. It may read `.env` files, as test suites do.
+ * - `approved`: outside the sandbox.
+ *
+ * Where there is no sandbox `readonly` fails and the others run bare, so the caller must have the user's consent.
+ */
+export type ShellMode = "agent" | "readonly" | "tests" | "approved"
+
+export interface LaunchedShell extends Omit<ShellProcess, "run"> {
+  readonly run: (command: string, onOutput: (chunk: Buffer) => void) => Effect.Effect<number>
+  /** Undoes what a command may not leave behind. Gives notes for whoever ran it. */
+  readonly afterCommand: Effect.Effect<ReadonlyArray<string>>
+}
+
+/** Git and apt must not wait for a user. Colours and pagers are off already, as the output is a pipe. */
+const unattended = {
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_OPTIONAL_LOCKS: "0",
+  DEBIAN_FRONTEND: "noninteractive",
+}
+
+/** Where no overlay can be had, as on macOS, the common tools are sent to caches of `loop`'s own. */
+const redirectedCaches = (folder: string): Variables => ({
+  GOCACHE: join(folder, "go"),
+  npm_config_cache: join(folder, "npm"),
+  YARN_CACHE_FOLDER: join(folder, "yarn"),
+  UV_CACHE_DIR: join(folder, "uv"),
+  PIP_CACHE_DIR: join(folder, "pip"),
+})
+
+const FAILED = "Could not set up the sandbox"
+
+/** Starts the shells of one workspace, each in the sandbox that its mode calls for. */
+export const makeLauncher = Effect.gen(function* () {
+  const workspace = yield* Workspace
+  const sandbox = yield* Sandbox
+  const scratch = yield* Scratch
+  const secrets = yield* Secrets
+  const settings = (yield* Settings).sandbox
+  const env = yield* Environment
+  const { root, directory } = workspace
+  // Forked now, so that it closes after the shells that run in it.
+  const scope = yield* Effect.scopeWith((outer) => Scope.fork(outer, outer.strategy))
+  const sandboxed = new Set<ShellProcess>()
+
+  const linux = yield* Effect.gen(function* () {
+    const namespaces = yield* openNamespaces({ ownNetwork: !settings.network })
+    return { namespaces, overlays: yield* openOverlays(namespaces) }
+  }).pipe(
+    Effect.provideService(Workspace, workspace),
+    Effect.provideService(Environment, env),
+    Scope.extend(scope),
+    Effect.cached,
+  )
+
+  const sharedNamespaces = Effect.tap(linux, ({ overlays }) => {
+    for (const shell of sandboxed) if (!shell.isAlive()) sandboxed.delete(shell)
+    return sandboxed.size === 0 ? overlays.mount : Effect.void
+  })
+
+  const withPath = (shell: ShellProcess, hasProjectPath: boolean) => ({
+    ...shell,
+    // Looked up for each command, as the last one may have made a virtual environment.
+    run: (command: string, onOutput: (chunk: Buffer) => void) =>
+      shell.run(command, hasProjectPath ? projectPath(root, directory) : [], onOutput),
+  })
+
+  return Effect.fnUntraced(
+    function* (mode: ShellMode) {
+      const state = yield* sandbox.state
+      const backend = state.on && state.name !== "container" ? state.name : undefined
+      if (!backend && mode === "readonly")
+        return yield* new SetupError({ message: "Read-only commands need a sandbox, and there is none." })
+      const [shared, { envFiles, nested }] = yield* Effect.all(
+        [backend === "bwrap" && mode !== "approved" ? sharedNamespaces : Effect.succeed(undefined), findGuarded(root)],
+        { concurrency: 2 },
+      )
+      for (const path of envFiles) yield* learnEnvFile(secrets, path)
+      // The user's tests get the user's variables and no others.
+      const variables = { ...withoutProviderKeys(env), BASH_ENV: undefined, ...(mode === "tests" ? {} : unattended) }
+
+      if (!backend || mode === "approved") {
+        // A sandboxed command could plant a `git` in the project for an approved one to run.
+        const shell = withPath(startShellProcess([], directory, variables), !backend)
+        const bare: LaunchedShell = { ...shell, afterCommand: Effect.succeed([]) }
+        return bare
+      }
+
+      const overlays = shared?.overlays.mounted ?? new Map<string, string>()
+      const home = realHomeFolder(env)
+      const { policy, caches } = yield* onDisk(FAILED, () => {
+        const tools = join(workspace.cache, "tools")
+        const needsCaches = !overlays.has(home) && !overlays.has(join(home, ".cache"))
+        if (needsCaches) mkdirSync(tools, { recursive: true, mode: 0o700 })
+        const policy = makePolicy({
+          workspace,
+          settings,
+          env,
+          overlays,
+          temp: scratch.folder(TEMP),
+          readable: [scratch.folder("output")],
+          writable: needsCaches ? [tools] : [],
+          readOnly: mode === "readonly",
+          hidden: mode === "tests" ? [] : envFiles,
+          nested,
+        })
+        // The sandbox mounts the real folder, and may hide a link that leads to it.
+        return { policy, caches: needsCaches ? redirectedCaches(realpathSync(tools)) : {} }
+      })
+      const wrapper = shared
+        ? [...shared.namespaces.enter, "bwrap", ...bubblewrapArguments(policy)]
+        : ["sandbox-exec", ...seatbeltArguments(policy)]
+      const temp = shared && env.TMPDIR ? { TMPDIR: "/tmp" } : {}
+      const shell = startShellProcess(wrapper, directory, { ...variables, ...caches, ...temp })
+      sandboxed.add(shell)
+
+      /** Protected paths that do not exist, and so cannot be mounted read-only. */
+      const unguarded = absentPointers(root, nested)
+      const afterCommand = Effect.sync(() => {
+        for (const path of unguarded) rmSync(path, { force: true, recursive: true })
+        const strays = shared?.overlays.strayWrites().map((name) => `~/${name}`) ?? []
+        if (strays.length === 0 || mode === "tests") return []
+        return [`${strays.join(", ")} changed only inside the sandbox; the user's home folder is as it was`]
+      })
+      const launched: LaunchedShell = { ...withPath(shell, true), afterCommand }
+      return launched
+    },
+    Effect.provideService(Environment, env),
+    Effect.uninterruptible,
+  )
+})
