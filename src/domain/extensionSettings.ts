@@ -5,6 +5,14 @@ const Words = Schema.Array(Schema.String)
 /** Variables and headers often hold keys. */
 export const Hidden = Schema.Record({ key: Schema.String, value: Schema.Redacted(Schema.String) })
 
+/** For `loop login`, where an MCP server does not register clients by itself. */
+export const OAuthSettings = Schema.Struct({
+  client_id: optional(Schema.String),
+  client_secret: optional(Schema.Redacted(Schema.String)),
+  callback_port: optional(Schema.Int.pipe(Schema.between(1, 65535))),
+  scopes: optional(Words),
+})
+
 /** An entry of `mcp_servers` in the config, or of `mcpServers` in `.mcp.json`. */
 export const McpServer = Schema.Struct({
   type: optional(Schema.String),
@@ -14,6 +22,7 @@ export const McpServer = Schema.Struct({
   cwd: optional(Schema.String),
   url: optional(Schema.String),
   headers: optional(Hidden),
+  oauth: optional(OAuthSettings),
   disabled: optional(Schema.Boolean),
   /** Seconds in which it has to list its tools. */
   startup_timeout: optional(Schema.Positive),

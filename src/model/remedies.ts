@@ -53,6 +53,14 @@ const unknownReasoning = /(parameter|field|argument)\W+reasoning(?![\w.])/.sourc
 /** The first whose complaint matches, and that has something to try, is used. So the narrow ones come first. */
 export const remedies: ReadonlyArray<Remedy> = [
   {
+    says: "so many tools. The last ones will be left out",
+    complaint: /tools.{0,40}(array too long|maximum number of items)/is,
+    tries: ({ tools }, said) => {
+      const most = Number(/maximum (?:length|number of items is) (\d+)/i.exec(said)?.[1] ?? tools.length)
+      return [tools.slice(most).filter(isOptionalTool).map(toolPart)]
+    },
+  },
+  {
     says: "a tool's schema. That tool will be left out",
     complaint: /tools[.[]\d|function_?declarations\[|(schema|parameters) for (function|tool)/i,
     tries: (sent, said) => {

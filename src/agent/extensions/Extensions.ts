@@ -51,7 +51,7 @@ const make = (web: ReadonlyArray<Tool>, servers: McpServers): ExtensionsService 
   servers,
   current: Effect.map(fromSkills, ({ tools, sections }) => ({
     tools: [...tools, ...web, ...servers.tools()],
-    sections,
+    sections: [...sections, ...servers.sections()],
     isAbsent: (name) => sometimesOffered.includes(name) || servers.isAbsent(name),
   })),
 })

@@ -43,10 +43,15 @@ export const lineUser = (askLine: (question: string) => Effect.Effect<string>): 
 export const isUserThere = (): boolean => process.stderr.isTTY && process.stdin.isTTY
 
 /** Asks on the terminal. The line editor lives only as long as the question, so Ctrl-C works as usual otherwise. */
-export const askOnTerminal = (question: string): Effect.Effect<string> =>
+export const askOnTerminal = (
+  question: string,
+  output: NodeJS.WritableStream = process.stderr,
+): Effect.Effect<string> =>
   Effect.acquireUseRelease(
     Effect.sync(() =>
-      process.getBuiltinModule("node:readline").createInterface({ input: process.stdin, output: process.stderr }),
+      process
+        .getBuiltinModule("node:readline")
+        .createInterface({ input: process.stdin, output, terminal: isUserThere() }),
     ),
     (lines) =>
       Effect.async<string>((resume) => {

@@ -26,16 +26,18 @@ const encodeMessage = (message: Message, { echo, echoRequired }: Dialect): ChatC
       content: images.length > 0 ? [{ type: "text", text: message.text }, ...images] : message.text,
     }
   }
-  const reasoning = echo && (message.native?.data as Reasoning | undefined)?.[echo]
+  const kept = message.native?.data as Reasoning | undefined
+  const reasoning = echo && kept?.[echo]
   return {
     role: "assistant",
     content: /\S/.test(message.text) ? message.text : null,
     ...(echo && { [echo]: reasoning ?? (echoRequired ? "" : undefined) }),
     ...(message.calls.length > 0 && {
-      tool_calls: message.calls.map((call) => ({
+      tool_calls: message.calls.map((call, index) => ({
         id: call.id,
         type: "function",
         function: { name: call.name, arguments: JSON.stringify(argumentsOf(call)) },
+        extra_content: kept?.extras?.[index] ?? undefined,
       })),
     }),
   }

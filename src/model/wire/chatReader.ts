@@ -1,15 +1,10 @@
+import * as Predicate from "effect/Predicate"
 import { splitPrompt } from "../../domain/Usage.ts"
 import type { Endpoint, ReplyPart } from "../Provider.ts"
-import { MAX_CALLS, tooManyCalls } from "../validatePart.ts"
+import { type CallDelta, makeCallJoiner } from "./chatCalls.ts"
 import { dialectOf } from "./dialects.ts"
 import type { Reader } from "./events.ts"
 import { failure, finishReason } from "./failures.ts"
-
-interface CallDelta {
-  index?: number
-  id?: string
-  function?: { name?: string; arguments?: string | object }
-}
 
 /** OpenRouter's record of a thought. */
 interface Detail {
@@ -23,6 +18,8 @@ interface Detail {
 export interface Reasoning {
   reasoning_content?: string
   reasoning_details?: Array<Detail>
+  /** Each call's `extra_content`, in order. */
+  extras?: Array<unknown>
 }
 
 interface ChatUsage {
@@ -35,15 +32,35 @@ interface ChatUsage {
   cost_details?: { upstream_inference_cost?: number }
 }
 
+interface Delta {
+  content?: unknown
+  refusal?: unknown
+  reasoning?: unknown
+  reasoning_content?: unknown
+  reasoning_text?: unknown
+  reasoning_details?: Array<Detail>
+  tool_calls?: Array<CallDelta>
+  function_call?: CallDelta["function"]
+}
+
 interface Chunk {
+  object?: string
   error?: unknown
-  choices?: Array<{
-    delta?: Reasoning & { content?: string; refusal?: string; reasoning?: string; tool_calls?: Array<CallDelta> }
-    finish_reason?: string | null
-  }>
+  /** `message` is how a reply comes that is not streamed. */
+  choices?: Array<{ delta?: Delta; message?: Delta; finish_reason?: string | null; usage?: ChatUsage }>
   usage?: ChatUsage
   x_groq?: { usage?: ChatUsage; error?: string }
 }
+
+/** The text in a field, which may be a string, a number (Cloudflare), a block, or a list of blocks that hold more. */
+const textIn = (value: unknown): string => {
+  if (Array.isArray(value)) return value.map(textIn).join("")
+  if (Predicate.isRecord(value)) return textIn(value.text ?? value.thinking ?? value.summary ?? value.refusal)
+  return String(value ?? "")
+}
+
+/** Mistral and Databricks put the reasoning among the blocks of `content`. */
+const isThought = (block: unknown) => Predicate.isRecord(block) && /^(thinking|reasoning)/.test(String(block.type))
 
 const spendOf = (usage: ChatUsage) => ({
   usage: splitPrompt(usage.prompt_tokens ?? 0, {
@@ -59,23 +76,11 @@ const spendOf = (usage: ChatUsage) => ({
 })
 
 export const makeChatReader = (endpoint: Endpoint): Reader<string, ReplyPart> => {
-  const calls: Array<{ index: number | undefined; id: string; name: string; arguments: string }> = []
+  const calls = makeCallJoiner()
   const reasoning = { reasoning_content: "", reasoning_details: [] as Array<Detail> }
   let stop: string | undefined
   let usage: ChatUsage | undefined
-
-  /** Indexes are missing or all 0 on some servers, so a new id is what starts a new call. */
-  const addToCall = ({ index, id, function: piece }: CallDelta) => {
-    const candidates = calls.filter((call) => (index ?? call.index) === call.index)
-    let call = id ? candidates.findLast((other) => other.id === id) : candidates.at(-1)
-    if (!call) {
-      call = { index, id: id ?? "", name: "", arguments: "" }
-      if (calls.push(call) > MAX_CALLS) throw tooManyCalls()
-    }
-    if (piece?.name !== call.name) call.name += piece?.name ?? ""
-    const more = piece?.arguments ?? ""
-    call.arguments += typeof more === "string" ? more : JSON.stringify(more)
-  }
+  let hasDeltas = false
 
   /** A thought streams in pieces, with its signature last, and has to go back whole. */
   const addDetail = (piece: Detail) => {
@@ -87,21 +92,30 @@ export const makeChatReader = (endpoint: Endpoint): Reader<string, ReplyPart> =>
   }
 
   const read = (data: string): Array<ReplyPart> => {
-    if (data === "[DONE]") {
+    if (data.trim() === "[DONE]") {
       stop ??= "stop"
       return []
     }
-    const chunk: Chunk = JSON.parse(data)
-    if (chunk.error) throw failure(endpoint, 200, data)
+    const chunk: Chunk = JSON.parse(data) ?? {}
+    if (chunk.error || chunk.object === "error") throw failure(endpoint, 200, data)
     if (chunk.x_groq?.error) throw failure(endpoint, 200, chunk.x_groq.error)
-    usage = chunk.usage ?? chunk.x_groq?.usage ?? usage
-    const { delta, finish_reason } = chunk.choices?.[0] ?? {}
-    stop = finish_reason || stop
-    delta?.tool_calls?.forEach(addToCall)
-    delta?.reasoning_details?.forEach(addDetail)
-    reasoning.reasoning_content += delta?.reasoning_content ?? ""
-    const thought = delta?.reasoning_content || delta?.reasoning
-    const text = delta?.content || delta?.refusal
+    const choice = chunk.choices?.[0]
+    const counted = chunk.usage ?? chunk.x_groq?.usage ?? choice?.usage
+    if (counted && (counted.prompt_tokens || !usage)) usage = counted
+    stop = choice?.finish_reason || stop
+
+    // After deltas, a `message` only repeats them.
+    hasDeltas ||= Predicate.isRecord(choice?.delta)
+    const delta = (hasDeltas ? choice?.delta : choice?.message) ?? {}
+    delta.tool_calls?.forEach(calls.add)
+    if (delta.function_call && !delta.tool_calls?.length) calls.add({ function: delta.function_call })
+    delta.reasoning_details?.forEach(addDetail)
+    reasoning.reasoning_content += textIn(delta.reasoning_content)
+    const blocks = [delta.content].flat()
+    const thought = textIn(
+      delta.reasoning_content || delta.reasoning || delta.reasoning_text || blocks.filter(isThought),
+    )
+    const text = textIn(blocks.filter((block) => !isThought(block))) || textIn(delta.refusal)
     return [
       ...(thought ? [{ type: "reasoning", delta: thought } as const] : []),
       ...(text ? [{ type: "text", delta: text } as const] : []),
@@ -111,12 +125,22 @@ export const makeChatReader = (endpoint: Endpoint): Reader<string, ReplyPart> =>
   const end = (): Array<ReplyPart> => {
     if (stop === undefined) return []
     const { echo } = dialectOf(endpoint.provider)
-    const native = echo && reasoning[echo].length > 0 ? { [echo]: reasoning[echo] } : undefined
+    const joined = calls.joined()
+    const kept: Reasoning = {
+      ...(echo && reasoning[echo].length > 0 && { [echo]: reasoning[echo] }),
+      ...(joined.some(({ extra }) => extra) && { extras: joined.map(({ extra }) => extra ?? null) }),
+    }
+    const native = Object.keys(kept).length > 0 ? kept : undefined
     return [
-      ...calls.map((call) => ({ type: "call", ...call }) as const),
+      ...joined.map(({ extra, ...call }) => ({ type: "call", ...call }) as const),
       { type: "finish", reason: finishReason(endpoint, stop), native, ...(usage && spendOf(usage)) },
     ]
   }
 
-  return { read, end }
+  const readWhole = (body: string) => {
+    const parts = read(body)
+    return JSON.parse(body).choices?.[0]?.message ? [...parts, ...read("[DONE]"), ...end()] : undefined
+  }
+
+  return { read, end, readWhole }
 }

@@ -1,8 +1,10 @@
 import * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { createParser } from "eventsource-parser"
 import { messageOf, ProviderError } from "../../domain/errors.ts"
+import { parseJson } from "../../domain/json.ts"
 import type { Endpoint } from "../Provider.ts"
 import { garbled } from "../validatePart.ts"
 import { failure } from "./failures.ts"
@@ -15,6 +17,8 @@ export interface Reader<Event, Part> {
   readonly read: (event: Event) => ReadonlyArray<Part>
   /** What is held back until the stream is over. */
   readonly end?: () => ReadonlyArray<Part>
+  /** Reads a reply that came as one JSON object, from a server that does not stream. Gives nothing if it is no reply. */
+  readonly readWhole?: (body: string) => ReadonlyArray<Part> | undefined
 }
 
 const guarded = <Part>(read: () => ReadonlyArray<Part>) =>
@@ -43,9 +47,11 @@ export const readEvents = <Part>(endpoint: Endpoint, makeReader: () => Reader<st
     const ready: Array<string> = []
     const parser = createParser({ onEvent: ({ data }) => data && ready.push(data) })
     let opening = ""
+    let json = ""
     return {
       read: (text) => {
         if (opening.length < 4000) opening += text
+        if (/^\s*\{/.test(opening)) json += text
         parser.feed(text)
         return ready.splice(0).flatMap((data) => reader.read(data))
       },
@@ -53,6 +59,8 @@ export const readEvents = <Part>(endpoint: Endpoint, makeReader: () => Reader<st
         // An error in plain JSON, or a web page, under a status of 200.
         if (/^\s*(\[\s*)?\{\s*"(type":\s*")?error"/.test(opening)) throw failure(endpoint, 200, opening)
         if (!/^\s*[[{<]/.test(opening)) return reader.end?.() ?? []
+        const whole = Option.isSome(parseJson(json)) && reader.readWhole?.(json)
+        if (whole) return whole
         const message = `${endpoint.provider} did not answer with a stream of events. Check the base URL.`
         throw new ProviderError({ kind: "final", message })
       },

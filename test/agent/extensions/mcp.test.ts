@@ -98,7 +98,7 @@ mcp_servers:
       expect.stringContaining("no answer in 0.5 s"),
       expect.stringContaining("Connection closed"),
       expect.stringContaining("C.UTF-8"),
-      "still here",
+      expect.stringContaining("still here"),
     ])
     expect(run.code).toBe(0)
     expect(isRunning(project.base)).toBe(false)

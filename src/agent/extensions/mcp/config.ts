@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs"
 import { join } from "node:path"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import stripJsonComments from "strip-json-comments"
-import { normalizeKeys } from "../../../config/keys.ts"
+import { normalizeKeys, plainKey } from "../../../config/keys.ts"
 import { readTextFile } from "../../../config/markdownFiles.ts"
 import { isTrusted, MCP_CONFIG } from "../../../config/trust.ts"
-import { McpServer } from "../../../domain/extensionSettings.ts"
+import { McpServer, OAuthSettings } from "../../../domain/extensionSettings.ts"
 import { explain } from "../../../domain/json.ts"
 import { Settings } from "../../../domain/Settings.ts"
 import { decodeText } from "../../../domain/text.ts"
@@ -27,26 +28,29 @@ const parseLoosely = (text: string): Either.Either<unknown, string> => {
   })
 }
 
-const plain = (key: string) => key.toLowerCase().replace(/[-_]/g, "")
-const knownKeys = new Set(Object.keys(McpServer.fields).map(plain))
-
-/** Other agents read the same file, so keys that only they know are passed over. */
-const decodeServer = (entry: unknown): Either.Either<McpServer, string> =>
-  Either.flatMap(
-    normalizeKeys(
-      Predicate.isRecord(entry)
-        ? Object.fromEntries(Object.entries(entry).filter(([key]) => knownKeys.has(plain(key))))
-        : {},
-      McpServer,
-    ),
-    (values) => Either.mapLeft(Schema.decodeUnknownEither(McpServer)(values), explain),
+/** Other agents read the same file, so keys that only they know are set apart. */
+const byKnownKeys = (entry: unknown, fields: object) => {
+  const known = Object.keys(fields).map(plainKey)
+  const [others, own] = Arr.partition(Object.entries(Predicate.isRecord(entry) ? entry : {}), ([key]) =>
+    known.includes(plainKey(key)),
   )
+  return { own: Object.fromEntries(own), others: others.map(([key]) => key) }
+}
+
+const decodeServer = (entry: unknown) => {
+  const { own, others } = byKnownKeys(entry, McpServer.fields)
+  const oauth = byKnownKeys(own.oauth, OAuthSettings.fields)
+  return normalizeKeys({ ...own, oauth: own.oauth ? oauth.own : undefined }, McpServer).pipe(
+    Either.flatMap((values) => Either.mapLeft(Schema.decodeUnknownEither(McpServer)(values), explain)),
+    Either.map((server) => ({ server, unusedKeys: [...others, ...oauth.others.map((key) => `oauth.${key}`)] })),
+  )
+}
 
 const serversIn = (bytes: Uint8Array): Either.Either<Record<string, unknown>, string> =>
   Either.flatMap(parseLoosely(decodeText(bytes)), (file) => {
     const entries = Predicate.isRecord(file) ? Object.entries(file) : undefined
     if (entries?.length === 0) return Either.right({})
-    const servers = entries?.find(([key]) => /^(mcp)?servers$/.test(plain(key)))?.[1]
+    const servers = entries?.find(([key]) => /^(mcp)?servers$/.test(plainKey(key)))?.[1]
     return Predicate.isRecord(servers)
       ? Either.right(servers)
       : Either.left('expected { "mcpServers": { "name": … } }.')
@@ -59,6 +63,7 @@ const serversIn = (bytes: Uint8Array): Either.Either<Record<string, unknown>, st
 export const configuredServers = Effect.gen(function* () {
   const servers = new Map(Object.entries((yield* Settings).mcp_servers))
   const problems: Array<string> = []
+  const unused: Array<string> = []
   const { root, origin } = yield* Workspace
   const path = join(origin?.root ?? root, MCP_CONFIG)
   let listed: Record<string, unknown> = {}
@@ -72,14 +77,20 @@ export const configuredServers = Effect.gen(function* () {
     if (!trusted && Object.keys(listed).length > 0)
       problems.push(`Ignoring the servers in ${MCP_CONFIG}. Read that file, then run \`loop trust\`.`)
     for (const [name, entry] of trusted ? Object.entries(listed) : []) {
-      const server = decodeServer(entry)
-      if (Either.isRight(server)) servers.set(name, server.right)
-      else problems.push(`${MCP_CONFIG}: server ${name}: ${server.left}`)
+      const decoded = decodeServer(entry)
+      if (Either.isLeft(decoded)) {
+        problems.push(`${MCP_CONFIG}: server ${name}: ${decoded.left}`)
+        continue
+      }
+      const { server, unusedKeys } = decoded.right
+      servers.set(name, server)
+      if (unusedKeys.length > 0) unused.push(`${MCP_CONFIG}: ${unusedKeys.join(", ")} of the server ${name}`)
     }
   }
   return {
     servers: [...servers].filter(([, { disabled }]) => !disabled),
     names: [...servers.keys(), ...Object.keys(listed)],
     problems,
+    unused,
   }
 })

@@ -1,11 +1,11 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
-import type { Tool as Listed } from "@modelcontextprotocol/sdk/types.js"
 import * as Effect from "effect/Effect"
 import manifest from "../../../../package.json" with { type: "json" }
 import { messageOf } from "../../../domain/errors.ts"
 import type { McpServer } from "../../../domain/extensionSettings.ts"
 import { oneLine } from "../../../domain/text.ts"
-import { CallToolResultSchema, Client, ListToolsResultSchema } from "./mcpClient.vendor.ts"
+import { providerName } from "../../../model/catalog.ts"
+import { Client, OAuthError, ResultSchema, UnauthorizedError } from "./mcpClient.vendor.ts"
 import { transportFor } from "./transport.ts"
 
 const STARTUP_SECONDS = 10
@@ -15,7 +15,7 @@ const MAX_TOOLS = 500
 const NO_TIMEOUT = 2 ** 31 - 1
 
 /** Connects to a server for as long as the scope lasts. Every failure is a sentence about that server alone. */
-export const connect = Effect.fn("mcp.connect")(function* (server: McpServer) {
+export const connect = Effect.fn("mcp.connect")(function* (serverName: string, server: McpServer) {
   const makeTransport = yield* transportFor(server)
   const { startup_timeout = STARTUP_SECONDS, tool_timeout = CALL_SECONDS } = server
   const oneStartAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
@@ -32,7 +32,10 @@ export const connect = Effect.fn("mcp.connect")(function* (server: McpServer) {
 
   const explain = (error: unknown): string => {
     const { code } = error as { code?: unknown }
-    if (code === 401 || code === 403) return `it refused access (${code}). Give it a token under "headers".`
+    const signIn = `Run \`loop login ${providerName(serverName) ? "mcp:" : ""}${serverName}\``
+    if (code === 401 || code === 403)
+      return `it refused access (${code}). ${signIn}, or give it a token under "headers".`
+    if (error instanceof UnauthorizedError || error instanceof OAuthError) return `its sign-in has run out. ${signIn}.`
     if (code === "ENOENT") return `its command, or its folder, was not found (${server.command}).`
     const lastWords = !live && stderr.trim() ? ` It said: ${oneLine(stderr, 1000)}` : ""
     return oneLine(messageOf(error) || String(code), 2000) + lastWords
@@ -61,14 +64,14 @@ export const connect = Effect.fn("mcp.connect")(function* (server: McpServer) {
   )
 
   const listTools = Effect.fnUntraced(function* (client: Client) {
-    const tools: Array<Listed> = []
-    let cursor: string | undefined
+    const tools: Array<unknown> = []
+    let cursor: unknown
     while (client.getServerCapabilities()?.tools && tools.length <= MAX_TOOLS) {
-      // Not `listTools`, which compiles every tool's output schema and fails on one that it cannot.
+      // Not `listTools`, which fails the whole list for one tool that is not quite to the specification.
       const page = yield* request((options) =>
-        client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, options),
+        client.request({ method: "tools/list", params: { cursor } }, ResultSchema, options),
       )
-      tools.push(...page.tools)
+      tools.push(...[page.tools ?? []].flat().slice(0, MAX_TOOLS + 1))
       cursor = page.nextCursor
       if (!cursor) break
     }
@@ -85,7 +88,7 @@ export const connect = Effect.fn("mcp.connect")(function* (server: McpServer) {
     Effect.flatMap(running, (client) =>
       request((options) =>
         client
-          .request({ method: "tools/call", params: { name, arguments: input } }, CallToolResultSchema, options)
+          .request({ method: "tools/call", params: { name, arguments: input } }, ResultSchema, options)
           .catch(async (error: { code?: unknown }) => {
             // Over HTTP, this is how a server that was restarted says that it has forgotten us.
             if (error.code === 404 || error.code === 400) await client.close()
@@ -94,5 +97,5 @@ export const connect = Effect.fn("mcp.connect")(function* (server: McpServer) {
       ),
     ).pipe(within(tool_timeout, "tool_timeout"))
 
-  return { tools, call }
+  return { tools, call, instructions: live?.getInstructions() }
 })

@@ -1,5 +1,7 @@
+export { auth, extractWWWAuthenticateParams, UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js"
 export { Client } from "@modelcontextprotocol/sdk/client/index.js"
 export { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js"
 export { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js"
+export { OAuthError } from "@modelcontextprotocol/sdk/server/auth/errors.js"
 export { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js"
-export { CallToolResultSchema, ListToolsResultSchema } from "@modelcontextprotocol/sdk/types.js"
+export { ContentBlockSchema, ResultSchema } from "@modelcontextprotocol/sdk/types.js"

@@ -4,6 +4,7 @@ import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
 import { notice } from "../../../domain/Event.ts"
+import { plural, tagged } from "../../../domain/text.ts"
 import { Secrets } from "../../../host/Secrets.ts"
 import type { Tool } from "../../tools/Tool.ts"
 import { mayOffer } from "../wanted.ts"
@@ -15,6 +16,8 @@ const PATIENCE = "2 seconds"
 export interface McpServers {
   /** Those of the servers that are up by now. */
   readonly tools: () => ReadonlyArray<Tool>
+  /** What those servers say of how to use them, for the system prompt. */
+  readonly sections: () => ReadonlyArray<string>
   /** Whether a name could be that of a tool of a server that is not up. */
   readonly isAbsent: (name: string) => boolean
   readonly problems: ReadonlyArray<string>
@@ -24,6 +27,7 @@ export interface McpServers {
 
 export const noServers: McpServers = {
   tools: () => [],
+  sections: () => [],
   isAbsent: (name) => name.startsWith("mcp__"),
   problems: [],
   stillStarting: Effect.succeed([]),
@@ -42,18 +46,25 @@ export const startServers = Effect.gen(function* () {
   yield* Effect.forEach(problems, notice)
 
   const wanted = servers.filter(([name]) => isWanted(serverPrefix(name)))
-  const started = new Map<string, ReadonlyArray<Tool>>()
+  const started = new Map<string, { readonly tools: ReadonlyArray<Tool>; readonly instructions: string }>()
+  const complain = (problem: string) => {
+    problems.push(mask(problem))
+    return notice(mask(problem))
+  }
   // It closes after the fibers below have been interrupted, so quitting is not taken for a failure to start.
   const connections = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.parallel)
   const fibers = yield* Effect.forEach(wanted, ([name, server]) =>
     Effect.promise(() => import("./tools.ts")).pipe(
       Effect.flatMap(({ toolsOfServer }) => Scope.extend(toolsOfServer(name, server), connections)),
-      Effect.catchAll((why) => {
-        const problem = mask(`The MCP server ${name} is left out: ${why}`)
-        problems.push(problem)
-        return Effect.as(notice(problem), [])
-      }),
-      Effect.map((tools) => started.set(name, tools)),
+      Effect.tap(({ unreadable }) =>
+        unreadable > 0
+          ? complain(`The MCP server ${name} lists ${plural(unreadable, "unreadable tool")}.`)
+          : Effect.void,
+      ),
+      Effect.catchAll((why) =>
+        Effect.as(complain(`The MCP server ${name} is left out: ${why}`), { tools: [], instructions: "" }),
+      ),
+      Effect.map((offer) => started.set(name, offer)),
       Effect.interruptible,
       Effect.forkScoped,
     ),
@@ -70,10 +81,16 @@ export const startServers = Effect.gen(function* () {
   }
   return {
     // In the config's order, whichever came up first, so that the prompt stays the same from run to run.
-    tools: () => uniquelyNamed(wanted.map(([name]) => [name, started.get(name) ?? []])),
+    tools: () => uniquelyNamed(wanted.map(([name]) => [name, started.get(name)?.tools ?? []])),
+    sections: () =>
+      wanted.flatMap(([name]) => {
+        const { tools = [], instructions } = started.get(name) ?? {}
+        const text = `What the server of the ${serverPrefix(name)} tools says of them:\n${instructions}`
+        return instructions && tools.length > 0 ? tagged("mcp_server", mask(text)) : []
+      }),
     isAbsent: (tool) =>
       names.some(
-        (name) => !started.get(name)?.length && `${tool}__`.startsWith(`${serverPrefix(name).toLowerCase()}__`),
+        (name) => !started.get(name)?.tools.length && `${tool}__`.startsWith(`${serverPrefix(name).toLowerCase()}__`),
       ),
     problems,
     stillStarting,

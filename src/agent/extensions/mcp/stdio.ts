@@ -5,7 +5,7 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
 import type { Variables } from "../../../domain/Environment.ts"
 import { ReadBuffer, serializeMessage } from "./mcpClient.vendor.ts"
 
-interface Program {
+export interface Program {
   readonly command: string
   readonly args: ReadonlyArray<string>
   readonly cwd: string

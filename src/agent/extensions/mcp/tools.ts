@@ -1,21 +1,37 @@
-import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js"
+import type { ContentBlock, Result } from "@modelcontextprotocol/sdk/types.js"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import type { McpServer } from "../../../domain/extensionSettings.ts"
+import { imageType } from "../../../domain/image.ts"
+import { isShallow } from "../../../domain/json.ts"
 import type { Image } from "../../../domain/Message.ts"
-import { oneLine } from "../../../domain/text.ts"
+import { clipMiddle, oneLine } from "../../../domain/text.ts"
 import { WriteLog } from "../../../host/WriteLog.ts"
 import type { Tool, ToolOutput } from "../../tools/Tool.ts"
 import { connect } from "./connect.ts"
+import { ContentBlockSchema } from "./mcpClient.vendor.ts"
+import { portableSchema } from "./schema.ts"
 
+/** What is read of a tool in a server's list. Only the name is sure to have its type. */
+interface Listed {
+  readonly name: string
+  readonly description?: unknown
+  readonly inputSchema?: unknown
+  readonly annotations?: { readonly readOnlyHint?: unknown } | null
+  readonly execution?: { readonly taskSupport?: unknown } | null
+}
+
+/** For a tool's description, and for a server's instructions. */
 const MAX_DESCRIPTION = 2000
 /** The lowest of the providers' limits. */
 const MAX_IMAGE_BASE64 = 5_000_000
 
-const imageOf = (block: ContentBlock): Image | undefined =>
-  block.type === "image" && /^image\/(png|jpeg|gif|webp)$/.test(block.mimeType) && block.data.length <= MAX_IMAGE_BASE64
-    ? { mediaType: block.mimeType, base64: block.data }
-    : undefined
+const imageOf = (block: ContentBlock): Image | undefined => {
+  if (block.type !== "image" || block.data.length > MAX_IMAGE_BASE64) return undefined
+  const mediaType = imageType(Buffer.from(block.data.slice(0, 16), "base64"))
+  return mediaType ? { mediaType, base64: block.data } : undefined
+}
 
 const textOf = (block: ContentBlock): string => {
   if (block.type === "text") return block.text
@@ -25,21 +41,32 @@ const textOf = (block: ContentBlock): string => {
   return imageOf(block) ? "[image]" : `[${block.mimeType}, left out]`
 }
 
-const outputOf = ({ content, structuredContent, isError }: CallToolResult): ToolOutput => {
+/** One block that is not to the specification must not cost the others. */
+const blockOf = (given: unknown): ContentBlock =>
+  ContentBlockSchema.safeParse(given).data ?? {
+    type: "text",
+    text: Predicate.isRecord(given) && Predicate.isString(given.text) ? given.text : "[an unreadable part, left out]",
+  }
+
+const isListed = (tool: unknown): tool is Listed =>
+  Predicate.isRecord(tool) && Predicate.isString(tool.name) && tool.name !== "" && isShallow(tool)
+
+const outputOf = ({ content: given, structuredContent, isError }: Result): ToolOutput => {
+  const content = [given ?? []].flat().map(blockOf)
   const images = content.flatMap((block) => imageOf(block) ?? [])
   const text = content.map(textOf).join("\n") || (structuredContent ? JSON.stringify(structuredContent) : "")
-  return { text, failed: isError ?? false, images: images.length > 0 ? images : undefined, assisted: true }
+  return { text, failed: isError === true, images: images.length > 0 ? images : undefined, assisted: true }
 }
 
-/** Connects to a server, and gives its tools under its own names for them. */
+/** Connects to a server, and gives its tools under its own names for them, its instructions, and how many were unreadable. */
 export const toolsOfServer = Effect.fn("toolsOfServer")(function* (name: string, server: McpServer) {
   const writeLog = yield* Effect.serviceOption(WriteLog)
-  const { tools, call } = yield* connect(server)
+  const { tools: all, call, instructions = "" } = yield* connect(name, server)
+  const readable = all.filter(isListed)
   // The others can be called only as background tasks of the server's, which `loop` does not start.
-  const callable = tools.filter(({ execution }) => execution?.taskSupport !== "required")
+  const callable = readable.filter(({ execution }) => execution?.taskSupport !== "required")
 
-  return callable.map((listed): Tool => {
-    const { $schema, ...schema } = listed.inputSchema
+  const tools = callable.map((listed): Tool => {
     const readOnly = listed.annotations?.readOnlyHint === true
     const run = (input: unknown) =>
       Effect.match(call(listed.name, input as Record<string, unknown>), {
@@ -48,11 +75,19 @@ export const toolsOfServer = Effect.fn("toolsOfServer")(function* (name: string,
       })
     return {
       name: listed.name,
-      description: oneLine(listed.description || listed.name, MAX_DESCRIPTION),
-      parameters: { properties: {}, ...schema },
+      description: oneLine(
+        (Predicate.isString(listed.description) && listed.description) || listed.name,
+        MAX_DESCRIPTION,
+      ),
+      parameters: portableSchema(listed.inputSchema),
       readOnly,
       // What a server writes is the task's work, for the judge to see and for undo to take back.
       run: readOnly || Option.isNone(writeLog) ? run : (input) => writeLog.value.during(run(input)),
     }
   })
+  return {
+    tools,
+    instructions: clipMiddle(instructions.trim(), MAX_DESCRIPTION),
+    unreadable: all.length - readable.length,
+  }
 })

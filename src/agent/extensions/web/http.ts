@@ -6,7 +6,7 @@ const withoutBody = new Set([204, 205, 304])
 
 /**
  * As much of `fetch` as the web tools and MCP need, for requests to one site. Node's own takes no notice of
- * `HTTPS_PROXY`. It follows no redirect.
+ * `HTTPS_PROXY`. It follows no redirect, and a body is text or a form.
  */
 export const fetchFor = (site: URL) =>
   Effect.map(proxyAgent(site), (agent) => async (address: string | URL, init: RequestInit = {}) => {
@@ -17,7 +17,7 @@ export const fetchFor = (site: URL) =>
     const incoming = await new Promise<IncomingMessage>((resolve, reject) =>
       request(url, { method: init.method, headers, agent, signal: init.signal ?? undefined }, resolve)
         .on("error", reject)
-        .end(init.body ?? undefined),
+        .end(init.body ? String(init.body) : undefined),
     )
     const status = incoming.statusCode ?? 0
     if (withoutBody.has(status)) incoming.resume()

@@ -18,5 +18,6 @@ export const commands: CommandTable = {
   mcp: () => import("./mcp.ts"),
   status: () => import("./status.ts"),
   init: () => import("./init.ts"),
+  login: () => import("./login.ts"),
   trust: () => import("./trust.ts"),
 }
