@@ -116,7 +116,7 @@ describe("the terminal UI", () => {
     terminal.press("M-Enter")
     terminal.send("please")
     await terminal.sees("Read.")
-    expect(heard()[0]).toBe("see @src/deep.ts \nplease\n\n<file>\nsrc/deep.ts\nD\n</file>")
+    expect(heard()[0]).toBe("see @src/deep.ts \nplease\n\n<file>\nsrc/deep.ts\n1\tD\n</file>")
     terminal.press("C-d")
     await terminal.sees("loop --resume")
 
