@@ -3,10 +3,10 @@ import { printable } from "../../domain/text.ts"
 import type { ApprovalRequest, UserService } from "../../host/User.ts"
 
 /** Shows what would otherwise be dropped: an approval has to show all that will run. */
-const visible = (text: string) =>
+export const visible = (text: string) =>
   text.replace(/[^\P{C}\n]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
 
-const describeRequest = ({ action, subject, reason }: ApprovalRequest): string =>
+export const describeRequest = ({ action, subject, reason }: ApprovalRequest): string =>
   `${printable(reason)}\n  ${action}: ${visible(subject).replaceAll("\n", `\n${" ".repeat(action.length + 4)}`)}`
 
 export interface Question {

@@ -9,6 +9,7 @@ import { contextUse } from "../../agent/commands.ts"
 import { Extensions } from "../../agent/extensions/Extensions.ts"
 import { inPlanMode } from "../../agent/planMode.ts"
 import { type Event, Events, notice } from "../../domain/Event.ts"
+import type { Image } from "../../domain/Message.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { exitCodes, type Task } from "../../domain/Task.ts"
 import { paragraphs } from "../../domain/text.ts"
@@ -58,6 +59,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
     model: undefined as string | undefined,
   }
   const forFirstTask = [...attachments]
+  const attachedImages: Array<Image> = []
   let pending = 0
   /** Stands for the task that the conversation last turned to. */
   let latest: object | undefined
@@ -124,10 +126,10 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
       state.attachments = []
 
       const letGo = yield* Deferred.make<void>()
-      const running = runInMode(task, images).pipe(
-        Effect.provideService(Events, follow(text, letGo)),
-        Effect.interruptible,
-      )
+      const running = runInMode(
+        task,
+        attachedImages.length > 0 ? [...(images ?? []), ...attachedImages.splice(0)] : images,
+      ).pipe(Effect.provideService(Events, follow(text, letGo)), Effect.interruptible)
       // The task outlives this effect once it has let go. Until then, interrupting the one interrupts the other.
       yield* Effect.acquireUseRelease(
         Effect.tap(FiberSet.run(tasks, running), (fiber) => offers.taskStarted(fiber)),
@@ -152,6 +154,9 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
     attach: (text: string) => {
       state.attachments = [...state.attachments, text].slice(-MAX_ATTACHMENTS)
     },
+    attachImages: (images: ReadonlyArray<Image>) => attachedImages.push(...images),
+    /** Interrupts every task, also those that have given the prompt back. */
+    stopTasks: FiberSet.clear(tasks),
     /** Closes the open suggestions, and those of a verdict that is still to come. */
     moveOn,
     /** Brings the status line up to date. */

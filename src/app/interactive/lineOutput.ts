@@ -4,7 +4,7 @@ import { describeEvent, describeSuggestions, type Line } from "../cli/describe.t
 import { print, printJson, report } from "../cli/output.ts"
 import type { Show, Update } from "./FrontEnd.ts"
 
-const describeUpdate = (update: Update): Array<Line> => {
+export const describeUpdate = (update: Update): Array<Line> => {
   switch (update.type) {
     case "background": {
       const { event, task } = update

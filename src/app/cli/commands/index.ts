@@ -15,6 +15,7 @@ export const commands: CommandTable = {
   report: () => import("./report.ts"),
   worker: () => import("./worker.ts"),
   demo: () => import("./demo.ts"),
+  acp: () => import("./acp.ts"),
   mcp: () => import("./mcp.ts"),
   status: () => import("./status.ts"),
   init: () => import("./init.ts"),

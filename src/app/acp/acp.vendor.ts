@@ -1,0 +1,1 @@
+export { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from "@agentclientprotocol/sdk"
