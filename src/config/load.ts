@@ -9,6 +9,7 @@ import { Secrets } from "../host/Secrets.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { splitModelId } from "../model/catalog.ts"
 import { mainProvider } from "../model/select.ts"
+import { withDeniedPaths } from "./deniedPaths.ts"
 import { mergeSources } from "./merge.ts"
 import { fileSource, type Source, variableSources } from "./sources.ts"
 import { storedKeySources } from "./storedKeys.ts"
@@ -44,6 +45,7 @@ const harmlessPart = (project: Source, others: ReadonlyArray<Source>, env: Varia
       return provider !== undefined && splitModelId(String(value)).provider === provider
     // From all tools, a list can only take away.
     if (key === "tools") return !others.some(({ values }) => values.tools)
+    if (key === "files") return !project.values.files?.allow_read
     if (key === "max_cost") return Number(value) <= own.max_cost
     return harmless.includes(key)
   }
@@ -69,7 +71,7 @@ export const loadConfig = Effect.fn("loadConfig")(function* (overrides: Readonly
     ignored.length > 0
       ? `Ignoring ${ignored.join(", ")} in ${PROJECT_CONFIG}. Read that file, then run \`loop trust\`.`
       : undefined
-  const settings = mergeSources(sources)
+  const settings = yield* withDeniedPaths(mergeSources(sources), withProject(project))
   for (const { api_key } of Object.values(settings.providers)) {
     if (api_key) (yield* Secrets).learn({ CONFIG_API_KEY: Redacted.value(api_key) })
   }

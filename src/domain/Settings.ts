@@ -84,6 +84,15 @@ export const SettingsSchema = Schema.Struct({
   ),
   /** Whether rules are offered after corrections, and facts kept from tasks. */
   learning: section(Schema.Struct({ offers: or(Schema.Boolean, true), facts: or(Schema.Boolean, true) })),
+  files: section(
+    Schema.Struct({
+      /** Paths that the agent may read although they would be hidden as secret. */
+      allow_read: or(Words, []),
+      /** Patterns of paths that the agent may never read, and never change. */
+      deny_read: or(Words, []),
+      deny_write: or(Words, []),
+    }),
+  ),
   optimizer: section(
     Schema.Struct({
       enabled: or(Schema.Boolean, true),

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process"
 import * as Effect from "effect/Effect"
 import { Environment, type Variables } from "../domain/Environment.ts"
 import { SetupError } from "../domain/errors.ts"
-import { withoutProviderKeys } from "./Secrets.ts"
+import { withoutProviderKeys } from "./secrets/providerKeys.ts"
 
 export interface ExecOptions {
   readonly cwd: string

@@ -4,6 +4,7 @@ import type { Variables } from "../domain/Environment.ts"
 import { loopFolders } from "./folders.ts"
 import { homeFolder, isInside } from "./paths.ts"
 import { isToolConfig, keyStoresAtHome, privateDotfileOf } from "./secrets/home.ts"
+import { withoutLogins } from "./secrets/values.ts"
 import { realHomeFolder } from "./Workspace.ts"
 
 // Which paths hold secrets. The file tools, the sandbox and snapshots all go by these rules.
@@ -43,8 +44,10 @@ export const isEnvFile = (path: string): boolean =>
 /** A package manager's config in a project. Most hold only settings. */
 export const isRegistryConfig = (path: string): boolean => /^\.(npmrc|yarnrc\.yml)$/.test(basename(path))
 
-const holdsLogin = (config: string) =>
-  /(_auth|_password|npmAuth)\w*"?\s*[=:]\s*(?!["']?\$)\S|:\/\/\S+:\S+@/i.test(config)
+const holdsLogin = (path: string) => {
+  const text = smallText(path)
+  return withoutLogins(text) !== text
+}
 
 /** Certificates and public keys share their endings with private keys. A bundle of certificates may be large. */
 const isPublicPem = (path: string): boolean => {
@@ -58,7 +61,7 @@ export const isSecretFile = (path: string): boolean =>
   isEnvFile(path) ||
   keyName.test(basename(path)) ||
   (/\.(pem|key|p8)$/i.test(path) && !isPublicPem(path)) ||
-  (isRegistryConfig(path) && holdsLogin(smallText(path)))
+  (isRegistryConfig(path) && holdsLogin(path))
 
 /** The home folder by its name and, where that is a link, by its real path. */
 export const homeFolders = (env: Variables): Array<string> => [...new Set([homeFolder(env), realHomeFolder(env)])]
@@ -97,7 +100,7 @@ export const holdsSecrets = (path: string, root: string, env: Variables): boolea
   const { homes, stores } = placesOf(env)
   const isPrivateIn = (home: string) => {
     const dotfile = privateDotfileOf(path, home, env)
-    return dotfile === undefined ? isToolConfig(path, home) : isInPlace(dotfile, path, root)
+    return dotfile === undefined ? isToolConfig(path, home) && holdsLogin(path) : isInPlace(dotfile, path, root)
   }
   return (
     isSecretFile(path) ||

@@ -8,7 +8,7 @@ import { notice } from "../domain/Event.ts"
 import { SetupError } from "../domain/errors.ts"
 import { explain, parseJson } from "../domain/json.ts"
 import { plural } from "../domain/text.ts"
-import { maskKeyShapes, Secrets } from "../host/Secrets.ts"
+import { Secrets } from "../host/Secrets.ts"
 import { Storage } from "./Storage.ts"
 
 const VERSION = 1
@@ -16,7 +16,7 @@ const VERSION = 1
 const encode = <A, I>(schema: Schema.Schema<A, I>, value: A) =>
   Effect.map(Secrets, ({ mask }) =>
     JSON.stringify({ version: VERSION, ...Schema.encodeSync(schema)(value) }, (_, field: unknown) =>
-      typeof field === "string" ? maskKeyShapes(mask(field)) : field,
+      typeof field === "string" ? mask(field) : field,
     ),
   )
 

@@ -3,6 +3,7 @@ import { Hooks } from "../agent/tools/Hooks.ts"
 import { emit } from "../domain/Event.ts"
 import { Settings } from "../domain/Settings.ts"
 import type { Task, TaskResult } from "../domain/Task.ts"
+import { Secrets } from "../host/Secrets.ts"
 import { canJudge } from "../model/catalog.ts"
 import { Models } from "../model/Models.ts"
 import { checkRoom } from "../storage/room.ts"
@@ -40,7 +41,8 @@ export const runTask = Effect.fn("runTask")(
     const hooks = yield* Hooks
     yield* checkRoom
 
-    const attempt = yield* beginAttempt(task, options)
+    const text = yield* (yield* Secrets).screenTask(task.text)
+    const attempt = yield* beginAttempt({ ...task, text }, options)
     const ending = yield* playRounds(attempt).pipe(withinTime, Effect.interruptible, Effect.exit)
     const outcome = yield* wrapUp(attempt, ending)
 

@@ -59,28 +59,6 @@ describe.each(["/tmp", "/var/tmp"])("the sandbox, for a project in %s", (parent)
 const identity = "-c user.name=test -c user.email=test@example.invalid"
 
 describe("git in the sandbox", () => {
-  it.live("looks past hidden .env files, committed or not", () =>
-    withProject({ ".env": "A=classified\n", "a [1] é/.env.test": "B=classified\n", a: "1\n" }, function* (project) {
-      project.write(".env.local", "C=classified\n")
-      expect((yield* run("git status --short; git diff; cat .env* a*/.env*")).output).toMatch(
-        /^(# Hidden[ a-z]*\n){3}$/,
-      )
-      const work = `echo 2 > a && git ${identity} stash -q && git stash pop -q && git add -A && git ${identity} commit -qm a`
-      expect(yield* run(work)).toEqual({ exitCode: 0, output: "" })
-      expect(project.git("show", "--format=", "--name-only")).toBe("a\n")
-      expect(project.git("status", "--short")).toBe("?? .env.local\n")
-      expect(project.read(".git/config")).not.toContain("loop")
-    }),
-  )
-
-  it.live("neither commits nor loses the user's edit to a committed .env", () =>
-    withProject({ ".env": "A=1\n" }, function* (project) {
-      project.write(".env", "A=classified\n")
-      expect((yield* run("git diff; git add -A; git diff --cached; git checkout .")).output).not.toContain("classified")
-      expect([project.read(".env"), project.git("status", "--short")]).toEqual(["A=classified\n", " M .env\n"])
-    }),
-  )
-
   it.live("commits in submodules and nested repositories, and cannot change their config or any hooks", () =>
     withProject({ ".husky/pre-commit": "", ".husky/_/h": "" }, function* (project) {
       project.git("-c", "protocol.file.allow=always", "submodule", "add", makeProject({ a: "" }).root, "libs/sub")

@@ -7,7 +7,7 @@ import { SetupError } from "../../domain/errors.ts"
 import { parseJson } from "../../domain/json.ts"
 import type { ToolCall, ToolSpec } from "../../domain/Message.ts"
 import { Settings, type SettingsValue } from "../../domain/Settings.ts"
-import { Secrets } from "../../host/Secrets.ts"
+import { MASK, Secrets } from "../../host/Secrets.ts"
 import type { ModelFailure } from "../../model/Models.ts"
 import { Hooks } from "./Hooks.ts"
 import { fitResult } from "./limits.ts"
@@ -59,7 +59,7 @@ const decodeArguments = (call: ToolCall): Effect.Effect<Record<string, unknown>,
 
 export const makeTools = Effect.fnUntraced(function* <R>(tools: ReadonlyArray<Tool<R>>) {
   const services = yield* Effect.context<R>()
-  const { mask } = yield* Secrets
+  const { screen, noteWritten } = yield* Secrets
   const { aroundTool } = yield* Hooks
   const byName = new Map(tools.map((tool) => [tool.name, tool]))
 
@@ -69,6 +69,9 @@ export const makeTools = Effect.fnUntraced(function* <R>(tools: ReadonlyArray<To
       return new ToolError({
         message: `Unknown tool "${call.name}". The tools are: ${[...byName.keys()].join(", ") || "none"}.`,
       })
+    if (call.name === "shell" && call.arguments.includes(MASK))
+      return new ToolError({ message: `The command has "${MASK}", which would replace a real secret. Work around it.` })
+    noteWritten(call.arguments)
     // The caller's context wins, so that a tool sees the running task's events, meter and user.
     const decoded = Effect.map(decodeArguments(call), (input) => parseTextArguments(tool, input))
     return Effect.flatMap(decoded, (input) =>
@@ -91,7 +94,7 @@ export const makeTools = Effect.fnUntraced(function* <R>(tools: ReadonlyArray<To
         Effect.catchAllDefect((defect) =>
           Effect.succeed<ToolResult>({ text: `${call.name} crashed: ${defect}`, failed: true }),
         ),
-        Effect.map((result) => ({ ...result, text: fitResult(mask(result.text)) })),
+        Effect.flatMap((result) => Effect.map(screen(result.text), (text) => ({ ...result, text: fitResult(text) }))),
       ),
   })
 })

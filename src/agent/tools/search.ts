@@ -2,12 +2,11 @@ import { basename, dirname, join, relative, resolve } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { Environment } from "../../domain/Environment.ts"
 import { plural } from "../../domain/text.ts"
 import { splitNul } from "../../host/git.ts"
 import { isInside } from "../../host/paths.ts"
 import { ripgrep } from "../../host/ripgrep.ts"
-import { isSensitive } from "../../host/sensitive.ts"
+import { hiddenAmong } from "../../host/secrets/hidden.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { allowedPath, explainFileErrors, redirect } from "./files/access.ts"
 import { missingPath } from "./files/lookAlike.ts"
@@ -36,7 +35,6 @@ const globArguments = (glob: string) =>
 const openScope = Effect.fnUntraced(function* (folder: string, pattern: string) {
   const workspace = yield* Workspace
   const { root, directory } = workspace
-  const env = yield* Environment
   const fs = yield* FileSystem
   const { given, glob } = splitGlob(folder, pattern)
   const path = yield* allowedPath(given, "read")
@@ -80,7 +78,10 @@ const openScope = Effect.fnUntraced(function* (folder: string, pattern: string) 
     skipped: isNarrowed ? "node_modules" : "ignored files, node_modules",
     show: (file: string) => (isInside(directory, locate(file)) ? relative(directory, locate(file)) : locate(file)),
     // A file that was named outright has been approved.
-    isReadable: (file: string) => locate(file) === path || !isSensitive(locate(file), root, env),
+    readable: <A extends { readonly file: string }>(found: ReadonlyArray<A>) =>
+      Effect.map(hiddenAmong(found.map(({ file }) => locate(file))), (hidden) =>
+        found.filter(({ file }) => locate(file) === path || !hidden.has(locate(file))),
+      ),
   }
 }, explainFileErrors)
 
@@ -96,13 +97,16 @@ export const search = makeTool({
   }),
   readOnly: true,
   run: Effect.fn("search")(function* ({ pattern, path = ".", glob = "" }) {
-    const { run, find, skipped, show, isReadable } = yield* openScope(path, glob)
+    const { run, find, skipped, show, readable } = yield* openScope(path, glob)
     const query = ["--with-filename", "--crlf", `--regexp=${pattern}`]
-    const { found, truncated, heading } = yield* find([...query, "--count"], (output) =>
-      [...output.matchAll(/([^\0]*)\0(\d+)\r?\n/g)]
-        .map(([, file = "", count]) => ({ file, count: Number(count) }))
-        .filter(({ file }) => isReadable(file)),
+    const {
+      found: all,
+      truncated,
+      heading,
+    } = yield* find([...query, "--count"], (output) =>
+      [...output.matchAll(/([^\0]*)\0(\d+)\r?\n/g)].map(([, file = "", count]) => ({ file, count: Number(count) })),
     )
+    const found = yield* readable(all)
     if (found.length === 0)
       return `No matches. Not searched, unless path names them: ${skipped}, links, binary and secret files.`
 

@@ -36,7 +36,7 @@ const mentionedPaths = Effect.fnUntraced(function* (text: string) {
 
 /** Reads them as the `read` tool does, with its limits and its care for secrets. */
 export const readMentions = Effect.fnUntraced(function* (text: string) {
-  const { mask } = yield* Secrets
+  const { screen } = yield* Secrets
   const paths = yield* mentionedPaths(text)
   if (paths.length > MAX_FILES) yield* notice(`Only the first ${MAX_FILES} of ${paths.length} files are attached.`)
   const files: Array<string> = []
@@ -46,7 +46,7 @@ export const readMentions = Effect.fnUntraced(function* (text: string) {
       notice(`${path} is not attached: ${denied ? "reading it was not approved." : message}`),
     )
     if (!output) continue
-    files.push(tagged("file", `${path}\n${mask(output.text)}`))
+    files.push(tagged("file", `${path}\n${yield* screen(output.text)}`))
     images.push(...(output.images ?? []))
   }
   return { files, images: images.length > 0 ? images : undefined }

@@ -2,21 +2,21 @@ import { basename, dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { splitNul } from "../git.ts"
 import { ripgrep } from "../ripgrep.ts"
-import { envFileGlobs, isEnvFile } from "../sensitive.ts"
+import { findHidden } from "../secrets/hidden.ts"
 
 /** A repository shows by its `.git/HEAD`, and a submodule by its `.git` file. */
-const globs = [
-  ...["**/.git", "!**/.git/*", "**/.git/HEAD"].map((glob) => `--glob=${glob}`),
-  ...envFileGlobs.map((glob) => `--iglob=${glob}`),
-]
+const globs = ["**/.git", "!**/.git/*", "**/.git/HEAD"].map((glob) => `--glob=${glob}`)
 
-/** One walk for what the sandbox guards below the root: `.env` files and nested checkouts. It skips ignored folders. */
-export const findGuarded = Effect.fn("findGuarded")(function* (root: string) {
+/** The checkouts below the root. Ignored folders are skipped. */
+const findNested = Effect.fnUntraced(function* (root: string) {
   const { stdout } = yield* ripgrep(["--files", "--null", ...globs], { cwd: root, maxBytes: 1_000_000 })
-  const found = splitNul(stdout.toString()).map((path) => join(root, path))
-  const checkouts = found
-    .map((path) => (basename(path) === "HEAD" ? dirname(path) : path))
+  return splitNul(stdout.toString())
+    .map((path) => join(root, basename(path) === "HEAD" ? dirname(path) : path))
     .filter((path) => basename(path) === ".git")
     .map(dirname)
-  return { envFiles: found.filter(isEnvFile), nested: checkouts.filter((path) => path !== root) }
+    .filter((path) => path !== root)
 })
+
+/** What a sandbox guards: the paths that it hides, and the nested checkouts whose config and hooks are read-only. */
+export const findGuarded = (options: Parameters<typeof findHidden>[0]) =>
+  Effect.all({ hidden: findHidden(options), nested: findNested(options.workspace.root) }, { concurrency: 2 })

@@ -3,6 +3,7 @@ import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } fro
 import type { Variables } from "../../domain/Environment.ts"
 import type { SettingsValue } from "../../domain/Settings.ts"
 import { expandHome, homeFolder, isInside } from "../paths.ts"
+import type { Hidden } from "../secrets/hidden.ts"
 import { isSensitive, keyStores } from "../sensitive.ts"
 import { unkeptPaths } from "../snapshots/unkept.ts"
 import { ancestors, commonGitFolder, type WorkspaceValue } from "../Workspace.ts"
@@ -50,8 +51,7 @@ interface PolicyOptions {
   readonly writable: ReadonlyArray<string>
   /** Commands can change nothing that lasts, and reach no host or port. */
   readonly readOnly: boolean
-  /** Files in the workspace. */
-  readonly hidden: ReadonlyArray<string>
+  readonly hidden: Hidden
   /** The checkouts below the workspace's root. */
   readonly nested: ReadonlyArray<string>
 }
@@ -69,12 +69,14 @@ const workspaceRules = (
   const isInView = ({ path }: Rule) =>
     path !== root && [root, ...gitFolders].some((folder) => isInside(folder, path)) && !isSensitive(path, root, env)
   const isOwn = (folder: string) => gitFolders.includes(folder) || (isolated && folder === gitAliasOf(root))
-  return [
+  // A rule for a hidden path, or one below it, would bring that back into view.
+  const covered = [...hidden.dotfiles, ...hidden.unreadable, ...keyStores(env)].filter((path) => isInside(root, path))
+  const guards = [
     ...git,
     ...existing("read", unkeptPaths(workspace)).filter(({ path }) => !writable.some((each) => isInside(each, path))),
     ...existing("read", protectedPaths(root, env, nested)).filter(isInView),
-    ...standInRules(hidden, `${temp}-stand-ins-`, isOwn),
-  ]
+  ].filter(({ path }) => !covered.some((each) => isInside(each, path)))
+  return [...guards, ...standInRules(hidden, `${temp}-stand-ins-`, isOwn)]
 }
 
 /**

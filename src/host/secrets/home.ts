@@ -1,8 +1,8 @@
-import { readdirSync, readlinkSync } from "node:fs"
+import { readlinkSync } from "node:fs"
 import { delimiter, join, relative, resolve, sep } from "node:path"
 import * as Either from "effect/Either"
 import type { Variables } from "../../domain/Environment.ts"
-import { isInside } from "../paths.ts"
+import { isInside, namesIn } from "../paths.ts"
 
 // No list of the places where tools keep keys is ever complete. So the home folder's dotfiles are private,
 // except for toolchains and caches.
@@ -11,7 +11,7 @@ const words = (text: string) => text.trim().split(/\s+/)
 
 /** Private even where a variable points into them, or they lie within a toolchain's folder. */
 export const keyStoresAtHome = words(`
-  .npmrc .ssh .gnupg .aws .azure .kube .docker .netrc .pypirc .git-credentials .password-store .pgpass .vault-token
+  .ssh .gnupg .aws .azure .kube .docker .netrc .pypirc .git-credentials .password-store .pgpass .vault-token
   .bash_history .zsh_history .config/git/credentials .config/gh .config/gcloud .cargo/credentials
   .cargo/credentials.toml .gem/credentials .local/share/gem/credentials .terraform.d/credentials.tfrc.json
   .cache/huggingface/token .cache/huggingface/stored_tokens .claude/.credentials.json .codex/auth.json
@@ -20,7 +20,7 @@ export const keyStoresAtHome = words(`
   .pulumi/credentials.json .fly/config.yml .android/adbkey .local/share/keyrings Library/Keychains Library/Cookies
 `)
 
-/** Settings that a build needs and that may hold a login. A command sees them with the logins masked. */
+/** Settings that a build needs and that may hold a login. A command sees them without the logins. */
 export const toolConfigs = words(`
   .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .gitconfig .config/git/config .m2/settings.xml
   .gradle/gradle.properties .cargo/config.toml .bundle/config .gemrc .condarc .pip/pip.conf .config/pip/pip.conf
@@ -46,12 +46,6 @@ const toolchains = new Set(
 )
 
 const isToolchain = (name: string) => toolchains.has(name.toLowerCase().replace(/^\.|(?<=git[a-z]+)[._-].*$/g, ""))
-
-const namesIn = (folder: string): Array<string> =>
-  Either.getOrElse(
-    Either.try(() => readdirSync(folder)),
-    () => [],
-  )
 
 const toolPathsByEnv = new WeakMap<Variables, Array<string>>()
 

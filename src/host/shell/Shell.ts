@@ -7,6 +7,7 @@ import type { SetupError } from "../../domain/errors.ts"
 import { randomName } from "../../domain/id.ts"
 import { Scratch } from "../Scratch.ts"
 import { Secrets } from "../Secrets.ts"
+import { removeStandInCopies } from "../sandbox/standIns.ts"
 import { WriteLog } from "../WriteLog.ts"
 import { makeCapture } from "./capture.ts"
 import { type LaunchedShell, makeLauncher, type ShellMode } from "./launch.ts"
@@ -78,6 +79,7 @@ const make = Effect.gen(function* () {
     }
     if (mode !== "readonly" && startsBackgroundProcess.test(command))
       yield* Effect.forkIn(Effect.interruptible(writeLog.running(shell.ended, { kind: "job", command })), scope)
+    const since = Date.now()
     const exitCode = yield* shell.run(command, hear).pipe(
       Effect.onInterrupt(() => stop(mode)),
       Effect.asSome,
@@ -85,11 +87,12 @@ const make = Effect.gen(function* () {
     )
     const notes = [
       ...(yield* shell.afterCommand),
+      ...(shell.hidden ? yield* removeStandInCopies(shell.hidden, command, since) : []),
       ...(Option.isNone(exitCode) ? [`timed out after ${timeoutSeconds} s`] : []),
     ]
     return {
       exitCode: Option.getOrElse(exitCode, () => TIMED_OUT),
-      output: secrets.mask(capture.text()) + notes.map((note) => `\n[${note}]`).join(""),
+      output: (yield* secrets.screen(capture.text())) + notes.map((note) => `\n[${note}]`).join(""),
     }
   })
 

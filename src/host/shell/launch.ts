@@ -7,7 +7,7 @@ import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { onDisk } from "../disk.ts"
 import { Scratch } from "../Scratch.ts"
-import { learnEnvFile, Secrets, withoutProviderKeys } from "../Secrets.ts"
+import { Secrets, withoutProviderKeys } from "../Secrets.ts"
 import { bubblewrapArguments } from "../sandbox/bubblewrap.ts"
 import { findGuarded } from "../sandbox/findGuarded.ts"
 import { openNamespaces } from "../sandbox/namespaces.ts"
@@ -17,6 +17,8 @@ import { absentPointers } from "../sandbox/protected.ts"
 import { Sandbox } from "../sandbox/Sandbox.ts"
 import { seatbeltArguments } from "../sandbox/seatbelt.ts"
 import { TEMP } from "../sandbox/temp.ts"
+import type { Hidden } from "../secrets/hidden.ts"
+import { variablesForTests } from "../secrets/providerKeys.ts"
 import { projectPath } from "../tests/detect.ts"
 import { realHomeFolder, Workspace } from "../Workspace.ts"
 import { type ShellProcess, startShellProcess } from "./ShellProcess.ts"
@@ -33,6 +35,7 @@ export type ShellMode = "agent" | "readonly" | "tests" | "approved"
 
 export interface LaunchedShell extends Omit<ShellProcess, "run"> {
   readonly run: (command: string, onOutput: (chunk: Buffer) => void) => Effect.Effect<number>
+  readonly hidden?: Hidden
   /** Undoes what a command may not leave behind. Gives notes for whoever ran it. */
   readonly afterCommand: Effect.Effect<ReadonlyArray<string>>
 }
@@ -63,7 +66,8 @@ export const makeLauncher = Effect.gen(function* () {
   const sandbox = yield* Sandbox
   const scratch = yield* Scratch
   const secrets = yield* Secrets
-  const settings = (yield* Settings).sandbox
+  const allSettings = yield* Settings
+  const settings = allSettings.sandbox
   const env = yield* Environment
   const { root, directory } = workspace
   // Forked now, so that it closes after the shells that run in it.
@@ -98,13 +102,16 @@ export const makeLauncher = Effect.gen(function* () {
       const backend = state.on && state.name !== "container" ? state.name : undefined
       if (!backend && mode === "readonly")
         return yield* new SetupError({ message: "Read-only commands need a sandbox, and there is none." })
-      const [shared, { envFiles, nested }] = yield* Effect.all(
-        [backend === "bwrap" && mode !== "approved" ? sharedNamespaces : Effect.succeed(undefined), findGuarded(root)],
+      const guarded = findGuarded({ workspace, settings: allSettings, secrets, forTests: mode === "tests" })
+      const [shared, { hidden, nested }] = yield* Effect.all(
+        [backend === "bwrap" && mode !== "approved" ? sharedNamespaces : Effect.succeed(undefined), guarded],
         { concurrency: 2 },
       )
-      for (const path of envFiles) yield* learnEnvFile(secrets, path)
       // The user's tests get the user's variables and no others.
-      const variables = { ...withoutProviderKeys(env), BASH_ENV: undefined, ...(mode === "tests" ? {} : unattended) }
+      const variables = {
+        ...(mode === "tests" ? variablesForTests(env) : { ...withoutProviderKeys(env), ...unattended }),
+        BASH_ENV: undefined,
+      }
 
       if (!backend || mode === "approved") {
         // A sandboxed command could plant a `git` in the project for an approved one to run.
@@ -128,7 +135,7 @@ export const makeLauncher = Effect.gen(function* () {
           readable: [scratch.folder("output")],
           writable: needsCaches ? [tools] : [],
           readOnly: mode === "readonly",
-          hidden: mode === "tests" ? [] : envFiles,
+          hidden,
           nested,
         })
         // The sandbox mounts the real folder, and may hide a link that leads to it.
@@ -149,7 +156,7 @@ export const makeLauncher = Effect.gen(function* () {
         if (strays.length === 0 || mode === "tests") return []
         return [`${strays.join(", ")} changed only inside the sandbox; the user's home folder is as it was`]
       })
-      const launched: LaunchedShell = { ...withPath(shell, true), afterCommand }
+      const launched: LaunchedShell = { ...withPath(shell, true), afterCommand, hidden }
       return launched
     },
     Effect.provideService(Environment, env),

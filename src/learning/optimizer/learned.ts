@@ -4,7 +4,7 @@ import { SetupError } from "../../domain/errors.ts"
 import { timestamp } from "../../domain/id.ts"
 import { MAX_RULE_LENGTH, type Rule } from "../../domain/Knowledge.ts"
 import { oneLine, printable } from "../../domain/text.ts"
-import { maskKeyShapes, Secrets } from "../../host/Secrets.ts"
+import { Secrets } from "../../host/Secrets.ts"
 import { dropShared, readSharing, rulesOf, sentBack, updateFacts, updateSharing } from "../../storage/lessons.ts"
 import {
   currentGeneration,
@@ -77,7 +77,7 @@ export interface RuleOptions extends Pick<Rule, "check" | "source"> {
 export const addLesson = Effect.fnUntraced(function* (given: string, options: RuleOptions = {}) {
   const { source = "user", replaces } = options
   // Stored text is masked, and a rule is found again by its text.
-  const text = maskKeyShapes((yield* Secrets).mask(tidyRule(given)))
+  const text = (yield* Secrets).mask(tidyRule(given))
   const problem = problemWith({ text, check: options.check?.trim() })
   if (problem) return yield* refuse(problem)
   const inUse = (yield* knowledgeInUse).rules.find((rule) => rule.text === text)

@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import { Events } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { type Role, Settings } from "../../domain/Settings.ts"
-import { maskKeyShapes, Secrets } from "../../host/Secrets.ts"
+import { Secrets } from "../../host/Secrets.ts"
 import { Meter } from "../../model/Meter.ts"
 import { type ModelFailure, Models } from "../../model/Models.ts"
 import { journal } from "../../storage/records.ts"
@@ -74,7 +74,7 @@ export const makeRealBackend = Effect.fnUntraced(function* (options: {
   ) {
     const fresh = Effect.suspend(() => stoppedBy ?? dailyBudget.pay(likelyCost, call)).pipe(
       // Masked now as it will be on disk, so that a resumed cycle builds the very same prompts.
-      Effect.map((given): Answer => ({ ...given, key, text: maskKeyShapes(mask(given.text)) })),
+      Effect.map((given): Answer => ({ ...given, key, text: mask(given.text) })),
       Effect.tap(answers.append),
       Effect.provideService(Meter, dailyBudget.meter),
       Effect.provideService(Events, () => Effect.void),

@@ -38,7 +38,7 @@ const MAX_EVIDENCE_CHARACTERS = 120_000
 
 const make = Effect.gen(function* () {
   const models = yield* Models
-  const { mask } = yield* Secrets
+  const { screen } = yield* Secrets
 
   const ask = Effect.fnUntraced(function* (messages: ReadonlyArray<Message>) {
     const { message, reason } = yield* models.generate("judge", { system, messages, tools: [], replySchema })
@@ -49,7 +49,7 @@ const make = Effect.gen(function* () {
   })
 
   const judgeWithin = Effect.fnUntraced(function* (evidence: Evidence, size: number) {
-    const question: Message = { role: "user", text: mask(presentEvidence(evidence, size)) }
+    const question: Message = { role: "user", text: yield* screen(presentEvidence(evidence, size)) }
     const first = yield* ask([question])
     if (Either.isRight(first.verdict)) return first.verdict.right
     const correction = `That was not a valid verdict: ${first.verdict.left}. Reply with the JSON object alone.`

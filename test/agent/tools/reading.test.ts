@@ -165,7 +165,8 @@ describe("files that hold secrets", () => {
   }
 
   it.live("are not read or searched unasked, by any name", () =>
-    withProject(files, function* (project) {
+    withProject({}, function* (project) {
+      for (const [path, text] of Object.entries(files)) project.write(path, text)
       mkdirSync(join(project.home, ".aws"))
       writeFileSync(join(project.home, ".aws/credentials"), "needle")
       symlinkSync(".env", project.path("innocent.txt"))

@@ -154,7 +154,7 @@ describe("safety", () => {
       agent: [call("write", { path: "a", content: "a" }), "Done."],
       judge: [verdict(9)],
     })
-    const task = `use ${key} and ghp_${"a".repeat(36)}`
+    const task = `use ${key} and ghp_${"aB3dE5gH7jK9".repeat(3)}`
     await loop(project, ["run", task, "--test", "cat .env", ...server.flags], { env: { COMPAT_API_KEY: key } })
 
     const files = readdirSync(project.loopHome, { recursive: true }).map((name) => join(project.loopHome, name))

@@ -35,7 +35,8 @@ describe("a piped REPL", () => {
   })
 
   it("never takes a line for an approval", async () => {
-    const project = makeProject({ ".env": "TOKEN=abcdef123456789\n", "a b.txt": "spaced", "note.txt": "noted" })
+    const project = makeProject({ "a b.txt": "spaced", "note.txt": "noted" })
+    project.write(".env", "TOKEN=abcdef123456789\n")
     const server = await modelServer({
       agent: [call("shell", { command: "touch ran", unsandboxed: true }), "Denied.", "Yes what?", "Read."],
     })

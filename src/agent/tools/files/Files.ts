@@ -17,6 +17,8 @@ const MAX_FILE_BYTES = 256 * 2 ** 20
 
 const isDiskFull = ({ cause }: { readonly cause?: unknown }) => hasCode(cause, "ENOSPC", "EDQUOT")
 
+const masksIn = (bytes: Buffer | undefined) => (bytes?.toString("latin1") ?? "").split(MASK).length - 1
+
 export interface FilesService {
   /** Undefined if there is no such file. */
   readonly load: (path: string) => Effect.Effect<Buffer | undefined, ToolError>
@@ -92,7 +94,7 @@ const make = Effect.gen(function* () {
   )
 
   const save = Effect.fnUntraced(function* (path: string, bytes: Buffer) {
-    if (bytes.includes(MASK) && !(yield* load(path))?.includes(MASK)) {
+    if (bytes.includes(MASK) && masksIn(bytes) > masksIn(yield* load(path))) {
       return yield* new ToolError({
         message: `The text has "${MASK}", which would replace a real secret. Edit around it.`,
       })

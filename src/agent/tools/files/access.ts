@@ -3,10 +3,13 @@ import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { Environment } from "../../../domain/Environment.ts"
+import { Settings } from "../../../domain/Settings.ts"
 import { expandHome, isInside } from "../../../host/paths.ts"
 import { protectedPaths } from "../../../host/sandbox/protected.ts"
 import { inSharedTemp } from "../../../host/sandbox/temp.ts"
-import { isSensitive } from "../../../host/sensitive.ts"
+import { makeDenied } from "../../../host/secrets/denied.ts"
+import { hiddenAmong } from "../../../host/secrets/hidden.ts"
+import { unkeptPaths } from "../../../host/snapshots/unkept.ts"
 import { Workspace, type WorkspaceValue } from "../../../host/Workspace.ts"
 import { requireApproval } from "../permission.ts"
 import { ToolError } from "../Tool.ts"
@@ -53,7 +56,12 @@ export const allowedPath = Effect.fnUntraced(function* (given: string, action: "
   const path = redirect(workspace, yield* realPath(named))
   const ask = (reason: string) => requireApproval({ action, subject: path, reason: `${given} ${reason}.` })
 
-  if ([named, path].some((each) => isSensitive(each, root, env))) yield* ask("may hold secrets")
+  const { deny_read, deny_write } = (yield* Settings).files
+  if ([named, path].some(makeDenied(action === "read" ? deny_read : [...deny_read, ...deny_write], workspace, env))) {
+    const message = `Denied: the user's deny rules do not let you ${action} ${given}. Do not work around it.`
+    return yield* new ToolError({ message, denied: true })
+  }
+  if ((yield* hiddenAmong([named, path])).size > 0) yield* ask("may hold secrets")
   else if (action === "write" && !isInside(temp?.folder ?? root, path)) yield* ask("is outside the workspace")
   else if (
     action === "write" &&
@@ -61,6 +69,8 @@ export const allowedPath = Effect.fnUntraced(function* (given: string, action: "
       protectedPaths(root, env).some((each) => isInside(each.toLowerCase(), path.toLowerCase())))
   ) {
     yield* ask("can make git, loop or a shell run something later")
+  } else if (action === "write" && unkeptPaths(workspace).some((each) => isInside(each, path))) {
+    yield* ask("is in no checkpoint, so a change could not be undone")
   }
   return path
 })
