@@ -141,23 +141,12 @@ const check = (task) => {
   return { task: task.name, asStated, failsBefore, passesAfter }
 }
 
-/** loop's sandbox has a Go cache for each project. A task for the `echo` model shows what loop calls this one. */
-const warmLoopsGoCache = (bin) => {
-  const scratch = join(base, "scratch")
-  const options = { cwd: root, env: { ...env, LOOP_HOME: scratch } }
-  spawnSync(process.execPath, [bin, "run", "Hello", "-m", "echo", "--no-optimizer"], options)
-  const [name] = fs.readdirSync(join(scratch, "projects"))
-  fs.cpSync(env.GOCACHE, join(env.LOOP_HOME, "cache/projects", name, "go"), { recursive: true })
-  remove(scratch)
-}
-
 const run = async (task) => {
   const { tests } = prepare(task)
   // Fills the build caches, so that no agent pays for that.
   passes(task)
   const usual = flags.agent === "loop" ? join(import.meta.dirname, "../../dist/loop.cjs") : flags.agent
   const bin = flags.bin ? resolve(flags.bin) : usual
-  if (flags.agent === "loop" && fs.existsSync(join(root, "go.mod"))) warmLoopsGoCache(bin)
   const agent = agents[flags.agent]({ ...flags, task, bin })
   write(home, agent.files)
   const log = join(flags.logs ?? `${flags.out}.logs`, `${flags.agent}-${task.name}`)

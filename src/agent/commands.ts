@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { SetupError } from "../domain/errors.ts"
 import { Settings } from "../domain/Settings.ts"
-import { oneLine } from "../domain/text.ts"
+import { oneLine, paragraphs } from "../domain/text.ts"
 import { Meter } from "../model/Meter.ts"
 import { Models } from "../model/Models.ts"
 import { findSession, newSession, noteSession, resumeSession } from "../storage/sessions.ts"
@@ -17,7 +17,8 @@ import { Tools } from "./tools/Tools.ts"
 // What the slash commands do to the conversation. Only `contextUse`, `askAside` and `saveSession` may run during a task.
 
 const currentPrefix = Effect.gen(function* () {
-  const system = systemPromptWith(yield* Instructions, yield* knowledgeInUse)
+  const { brief } = yield* Conversation
+  const system = paragraphs(systemPromptWith(yield* Instructions, yield* knowledgeInUse), brief)
   return { system, tools: (yield* Tools).specs } satisfies Prefix
 })
 

@@ -17,7 +17,7 @@ export const readOnlyNote =
 
 export const readOnlyRefusal = "Not run: this request is read-only. Read what you need, then answer."
 
-/** For `/plan`: wraps `runTask`. Nothing is changed, so nothing is judged or recorded. Give it a task with no test. */
+/** For `/plan`: wraps `runTask`. Nothing is changed, so nothing is tested, judged or recorded. */
 export const inPlanMode = <A, E, R>(task: Effect.Effect<A, E, R>) =>
   task.pipe(
     Effect.provideService(ReadOnly, true),

@@ -1,21 +1,22 @@
 import * as Effect from "effect/Effect"
 import { LimitReached } from "../domain/errors.ts"
-import type { AssistantMessage } from "../domain/Message.ts"
+import type { AssistantMessage, ToolMessage } from "../domain/Message.ts"
+import { Models } from "../model/Models.ts"
 import type { FinishReason } from "../model/Provider.ts"
-import type { AgentRun } from "./AgentRun.ts"
+import type { AgentRun, TextTurn } from "./AgentRun.ts"
 import { runCalls } from "./calls.ts"
 import { replyWithinWindow } from "./context/withinWindow.ts"
 import { ReadOnly, readOnlyNote } from "./planMode.ts"
 import { repeats, STOP_AT, TURNS_TO_KEEP, WARN_AT } from "./repetition.ts"
-import { hasCallMarkup, recoverCalls } from "./textCalls.ts"
+import { hasWrittenCall, recoverCalls } from "./textCalls.ts"
 import type { ToolsService } from "./tools/Tools.ts"
 import { noteWorkedFiles, recallSeenFiles } from "./workedFiles.ts"
 
 const MAX_NUDGES = 2
 
 /** Why a reply without calls is not yet an answer. */
-const nudgeFor = (message: AssistantMessage, reason: FinishReason, hasTools: boolean): string | undefined => {
-  if (hasTools && hasCallMarkup(message.text))
+const nudgeFor = (message: AssistantMessage, reason: FinishReason, tools: ToolsService): string | undefined => {
+  if (hasWrittenCall(message.text, tools.specs))
     return "That tool call came as text and was not run. Make it again as a real call."
   if (reason === "length") return "Your reply was cut off at the output limit. Reply again, more briefly."
   return message.text.trim() === "" ? "Your reply was empty. Go on with the task, or give your answer." : undefined
@@ -28,12 +29,32 @@ const markCutOff = (message: AssistantMessage, reason: FinishReason): AssistantM
   return { ...message, calls: message.calls.with(-1, { ...last, arguments: "{" }) }
 }
 
+/** A command or a read that fails tells the model something. A failed change, or the same failure again, does not. */
+const isFumble = ({ name, failed }: ToolMessage, isRepeated: boolean, tools: ToolsService): boolean =>
+  failed &&
+  name !== "shell" &&
+  (isRepeated || /^(edit|write)$/.test(name) || !tools.specs.some((tool) => tool.name === name))
+
+/** The conversation gets the reply as calls and results, so a model that uses tools can go on from it. */
+const takeTextTurn = Effect.fnUntraced(function* (run: AgentRun, tools: ToolsService, { request, read }: TextTurn) {
+  const { conversation } = run
+  const reply = yield* (yield* Models).generate("agent", { ...request, tools: [], cacheKey: conversation.id })
+  const { answer, calls } = read(reply.message.text)
+  if (calls.length > 0) {
+    yield* conversation.append({ role: "assistant", text: "", calls })
+    yield* runCalls(run, tools, calls)
+  }
+  yield* conversation.append({ role: "assistant", text: answer, calls: [] })
+  return answer
+})
+
 /** Takes turns until the model has an answer. */
 export const takeTurns = Effect.fn("takeTurns")(function* (run: AgentRun, tools: ToolsService) {
   const { conversation, system } = run
   const tell = (text: string) => conversation.append({ role: "user", text, synthetic: true })
   let turns: Array<string> = []
   let nudges = 0
+  let fumbles = 0
 
   const joinSteering = Effect.gen(function* () {
     const typed = conversation.takeSteering()
@@ -48,7 +69,9 @@ export const takeTurns = Effect.fn("takeTurns")(function* (run: AgentRun, tools:
   yield* recallSeenFiles(conversation)
   yield* conversation.usePrefix(system + JSON.stringify(tools.specs))
   if (yield* ReadOnly) yield* tell(readOnlyNote)
+  yield* conversation.deliverNote
   yield* conversation.append(run.prompt)
+  if (run.inText) return yield* Effect.zipLeft(takeTextTurn(run, tools, run.inText), joinSteering)
 
   while (true) {
     yield* joinSteering
@@ -58,8 +81,10 @@ export const takeTurns = Effect.fn("takeTurns")(function* (run: AgentRun, tools:
 
     if (message.calls.length === 0) {
       if (yield* joinSteering) continue
-      const nudge = nudgeFor(message, reply.reason, tools.specs.length > 0)
+      const nudge = nudgeFor(message, reply.reason, tools)
       if (!nudge) return message.text
+      fumbles += hasWrittenCall(message.text, tools.specs) ? 2 : 0
+      if (run.givesUpAfter?.(fumbles)) return ""
       if (++nudges > MAX_NUDGES)
         return yield* new LimitReached({
           message: "Stopped: the model's replies kept coming empty, cut off or garbled.",
@@ -75,6 +100,8 @@ export const takeTurns = Effect.fn("takeTurns")(function* (run: AgentRun, tools:
     const signature = message.calls.map((call, index) => call.name + call.arguments + results[index]?.text).join()
     turns = [...turns, signature].slice(-TURNS_TO_KEEP)
     const times = repeats(turns)
+    fumbles = results.every((result) => isFumble(result, times > 1, tools)) ? fumbles + Math.min(times, 2) : 0
+    if (run.givesUpAfter?.(fumbles)) return ""
     if (times >= STOP_AT)
       return yield* new LimitReached({ message: `Stopped: the agent repeated itself ${times} times.` })
     if (times === WARN_AT)

@@ -33,6 +33,7 @@ const harmless = [
   "max_turns",
   "timeout",
   "test_timeout",
+  "tool_mode",
   "compaction",
 ]
 
@@ -71,7 +72,10 @@ export const loadConfig = Effect.fn("loadConfig")(function* (overrides: Readonly
     ignored.length > 0
       ? `Ignoring ${ignored.join(", ")} in ${PROJECT_CONFIG}. Read that file, then run \`loop trust\`.`
       : undefined
-  const settings = yield* withDeniedPaths(mergeSources(sources), withProject(project))
+  const merged = yield* withDeniedPaths(mergeSources(sources), withProject(project))
+  // A project's test command runs beside the config that names it, wherever `loop` was started.
+  const isProjectsTest = allowed !== undefined && sources.findLast(({ values }) => values.test_command) === allowed
+  const settings = isProjectsTest ? { test_directory: ".", ...merged } : merged
   for (const { api_key } of Object.values(settings.providers)) {
     if (api_key) (yield* Secrets).learn({ CONFIG_API_KEY: Redacted.value(api_key) })
   }

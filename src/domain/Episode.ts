@@ -16,7 +16,15 @@ export const Action = Schema.Struct({
 })
 export type Action = typeof Action.Type
 
-export const TestRun = Schema.Struct({ command: Schema.String, exitCode: Schema.Number, output: Schema.String })
+export const TestRun = Schema.Struct({
+  command: Schema.String,
+  exitCode: Schema.Number,
+  output: Schema.String,
+  failures: Schema.optional(
+    Schema.Array(Schema.Struct({ name: Schema.String, message: Schema.String, old: Schema.optional(Schema.Boolean) })),
+  ),
+  excused: Schema.optional(Schema.Boolean),
+})
 export type TestRun = typeof TestRun.Type
 
 export const Round = Schema.Struct({

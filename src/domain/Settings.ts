@@ -54,10 +54,16 @@ export const SettingsSchema = Schema.Struct({
   base_url: optional(Schema.String),
   providers: or(Schema.Record({ key: Schema.String, value: ProviderSettings }), {}),
   prices: or(Schema.Record({ key: Schema.String, value: Price }), {}),
+  /** How the agent's model makes changes: by tool calls, or as fenced text. */
+  tool_mode: or(Schema.Literal("auto", "calls", "text"), "auto"),
   max_retries: or(Schema.NonNegativeInt, 4),
 
   judge: or(Schema.Boolean, true),
+  /** With false, no tests run unless a task names them. */
+  tests: or(Schema.Boolean, true),
   test_command: optional(Schema.String),
+  /** Where `test_command` runs, from the project's root. */
+  test_directory: optional(Schema.String),
   test_timeout: or(Schema.Positive, 600),
   max_iterations: optional(Count),
   convergence_threshold: or(Schema.Number.pipe(Schema.between(0, 10)), 8),

@@ -7,9 +7,14 @@ export const Task = Schema.Struct({
   context: Schema.optional(Schema.String),
   success: Schema.Array(Schema.String),
   failure: Schema.Array(Schema.String),
+  /** A command that has to pass outright. */
   testCommand: Schema.optional(Schema.String),
+  /** The project's `test_command` when the task began, so that a replay anywhere runs the same. */
+  projectTests: Schema.optional(Schema.Struct({ command: Schema.String, directory: Schema.String })),
 })
 export type Task = typeof Task.Type
+
+export const hasCriteria = ({ success, failure }: Task): boolean => success.length + failure.length > 0
 
 export const Status = Schema.Literal("passed", "finished", "failed", "limit", "error", "interrupted")
 export type Status = typeof Status.Type

@@ -7,10 +7,21 @@ export type Status = "passed" | "finished" | "failed" | "limit" | "error" | "int
 
 export type Usage = Readonly<Record<"input" | "output" | "cacheRead" | "cacheWrite", number>>
 
+export interface TestFailure {
+  readonly name: string
+  readonly message: string
+  /** It failed before the task too. */
+  readonly old?: boolean
+}
+
 export interface TestRun {
   readonly command: string
   readonly exitCode: number
   readonly output: string
+  /** From the runner's report, where it gave one. */
+  readonly failures?: ReadonlyArray<TestFailure>
+  /** All that fails failed before the task too, so the run vetoes nothing. */
+  readonly excused?: boolean
 }
 
 export interface Verdict {
@@ -24,6 +35,8 @@ export interface TaskResult {
   readonly status: Status
   readonly output: string
   readonly score: number | null
+  /** What the tests said of the files that were left. Null where none ran. */
+  readonly tests: "passed" | "failed" | "failed_before" | null
   readonly rounds: number
   readonly turns: number
   readonly filesChanged: ReadonlyArray<string>
@@ -61,7 +74,8 @@ export type Event =
     }
   /** Text that was streamed since the last `usage` is void: the reply starts again. */
   | { readonly type: "retry"; readonly attempt: number; readonly waitMs: number; readonly reason: string }
-  | { readonly type: "testing"; readonly command: string }
+  /** `final`: as for `judging`. */
+  | { readonly type: "testing"; readonly command: string; readonly final?: boolean }
   | ({ readonly type: "test" } & TestRun)
   /** `final`: the task will not touch the files or the conversation again, so the next one may start. */
   | { readonly type: "judging"; readonly final: boolean }

@@ -14,8 +14,12 @@ export const oneLine = (text: string, maxLength: number): string => {
   return line.length <= maxLength ? line : wholeCharacters(`${line.slice(0, maxLength - 1)}…`)
 }
 
+/** The end of a text, where a command says how it went. */
+export const lastCharacters = (text: string, maxLength: number): string =>
+  text.length <= maxLength ? text : `…${wholeCharacters(text.slice(-Math.ceil(maxLength)))}`
+
 /** Providers reject half of a surrogate pair, which a cut can leave. */
-const wholeCharacters = (text: string): string => text.replace(/\p{Surrogate}/gu, "")
+export const wholeCharacters = (text: string): string => text.replace(/\p{Surrogate}/gu, "")
 
 /** Makes outside text safe for a terminal: no escape sequences, cursor moves or direction overrides. */
 export const printable = (text: string): string =>

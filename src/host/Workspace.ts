@@ -54,12 +54,17 @@ export const findWorkspace = Effect.fn("findWorkspace")(function* (folder: strin
   return Workspace.of({ root, directory, state: join(state, "projects", name), cache: join(cache, "projects", name) })
 })
 
-/** The git folder that holds a checkout's objects, config and hooks. A linked worktree shares its parent's. */
-export const commonGitFolder = (root: string): string | undefined => {
+/** The git folder that holds a checkout's HEAD and index. In a linked worktree, `.git` is a file that names it. */
+export const ownGitFolder = (root: string): string | undefined => {
   const dotGit = join(root, ".git")
   const kind = statSync(dotGit, { throwIfNoEntry: false })
-  if (!kind?.isFile()) return kind && dotGit
-  const own = resolve(root, readFileSync(dotGit, "utf8").replace("gitdir:", "").trim())
+  return kind?.isFile() ? resolve(root, readFileSync(dotGit, "utf8").replace("gitdir:", "").trim()) : kind && dotGit
+}
+
+/** The git folder that holds a checkout's objects, config and hooks. A linked worktree shares its parent's. */
+export const commonGitFolder = (root: string): string | undefined => {
+  const own = ownGitFolder(root)
+  if (!own || own === join(root, ".git")) return own
   const pointer = join(own, "commondir")
   const common = existsSync(pointer) ? resolve(own, readFileSync(pointer, "utf8").trim()) : own
   return existsSync(join(common, "HEAD")) && existsSync(join(common, "objects")) ? common : undefined

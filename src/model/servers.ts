@@ -50,7 +50,7 @@ const ollamaWindow = Effect.fnUntraced(function* (endpoint: Endpoint) {
 })
 
 /** Under this many parameters, a model that takes tools still calls them badly. */
-const FEW_PARAMETERS = 3.5e9
+export const FEW_PARAMETERS = 3.5e9
 
 export const isOllamaModelWeak = (endpoint: Endpoint): Effect.Effect<boolean> =>
   Effect.map(show(endpoint, endpoint.model), (shown) => {

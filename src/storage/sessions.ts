@@ -15,6 +15,10 @@ const Entry = Schema.Struct({
   /** Takes the place of every message before it. */
   history: Schema.optional(Schema.Array(Message)),
   message: Schema.optional(Message),
+  /** How the project stood when the conversation began. */
+  brief: Schema.optional(Schema.String),
+  /** What the agent is still to be told. An empty one says that it has been. */
+  note: Schema.optional(Schema.String),
   /** A hash of the system prompt and tools from here on. */
   prefix: Schema.optional(Schema.Number),
   /** Files that the model has now seen: each one's path from the root, and a hash of its content. */

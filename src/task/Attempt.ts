@@ -1,5 +1,7 @@
+import { relative } from "node:path"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { writeBrief } from "../agent/context/brief.ts"
 import { Conversation } from "../agent/context/Conversation.ts"
 import { Instructions } from "../agent/context/Instructions.ts"
 import { type Knowledge, knowledgeInUse, onlyLessons, systemPromptWith } from "../agent/context/knowledge.ts"
@@ -7,14 +9,17 @@ import type { Action, Round, TestRun } from "../domain/Episode.ts"
 import type { SetupError } from "../domain/errors.ts"
 import type { Image } from "../domain/Message.ts"
 import { Settings } from "../domain/Settings.ts"
-import type { Task } from "../domain/Task.ts"
+import { hasCriteria, type Task } from "../domain/Task.ts"
+import { paragraphs } from "../domain/text.ts"
 import { type CommandResult, Shell } from "../host/shell/Shell.ts"
+import { Workspace } from "../host/Workspace.ts"
 import { Models } from "../model/Models.ts"
 import type { TaskChanges } from "../storage/changes.ts"
 import type { LessonsInUse } from "../storage/lessons.ts"
-import { hasCriteria } from "./assess.ts"
 import { learnFrom } from "./learnFrom.ts"
 import { recap } from "./prompts.ts"
+import { describeTests, planTests } from "./testPlan.ts"
+import type { SuiteResult } from "./tests/runSuite.ts"
 import { type FileTracker, trackFiles } from "./trackFiles.ts"
 
 /** Runs a test command on a snapshot of the work. */
@@ -52,6 +57,10 @@ export interface Attempt extends Omit<RunOptions, "lessons"> {
   readonly files: FileTracker
   readonly rounds: Array<Round>
   unfinished?: OpenRound
+  /** Set while the model is asked for changes as text. `targets` are failing tests that it was told to fix. */
+  inText?: { targets: ReadonlyArray<string>; readonly wasSwitched: boolean }
+  /** The tests' results before any change, if they were run then. */
+  atStart?: SuiteResult
   /** It has had help that a replay would lack. */
   assisted: boolean
   /** Set once the task has let go of the files. */
@@ -67,15 +76,20 @@ export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: Ru
   const knowledge = options.lessons ? onlyLessons(options.lessons) : yield* knowledgeInUse
   const model = yield* models.modelFor("agent")
   const earlier = recap(conversation.messages())
+  const tests = yield* planTests(task)
+  const { root, directory } = yield* Workspace
+  if (conversation.brief === undefined)
+    yield* conversation.setBrief(yield* writeBrief(tests && describeTests(tests, relative(root, directory))))
+  const projectTests = tests?.source === "config" ? { command: tests.command, directory: tests.directory } : undefined
   const attempt: Attempt = {
     ...options,
-    task: { ...task, context: earlier ?? task.context },
+    task: { ...task, context: earlier ?? task.context, projectTests },
     session: conversation.id,
     mayBeChat: options.mayBeChat && !hasCriteria(task),
     began: yield* Clock.currentTimeMillis,
     model: model.id,
     knowledge,
-    system: systemPromptWith(instructions, knowledge),
+    system: paragraphs(systemPromptWith(instructions, knowledge), conversation.brief),
     files: yield* trackFiles(options.start),
     rounds: [],
     assisted: earlier !== undefined || options.images !== undefined || settings.sandbox.network,

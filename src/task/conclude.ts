@@ -47,6 +47,7 @@ export const resultWithoutWork = (conclusion: Conclusion): TaskResult => ({
   status: conclusion.status,
   output: "",
   score: null,
+  tests: null,
   rounds: 0,
   turns: 0,
   filesChanged: [],

@@ -2,6 +2,8 @@ import type { Round } from "../domain/Episode.ts"
 import type { Message } from "../domain/Message.ts"
 import type { Task } from "../domain/Task.ts"
 import { bullets, clipMiddle, paragraphs, tagged } from "../domain/text.ts"
+import { testsFailed } from "./assess.ts"
+import { testReport } from "./testReport.ts"
 
 export const openingPrompt = (task: Task, isFollowUp: boolean): string =>
   paragraphs(
@@ -12,13 +14,29 @@ export const openingPrompt = (task: Task, isFollowUp: boolean): string =>
     task.testCommand && `Your work will be tested with: ${task.testCommand}`,
   )
 
-export const feedbackPrompt = ({ vetoes, test, verdict }: Round): string =>
+const findingsOf = ({ test, verdict }: Round): string =>
   paragraphs(
-    ["That did not pass.", ...vetoes].join("\n"),
-    test && test.exitCode !== 0 && tagged("test_output", clipMiddle(test.output, 8000)),
+    test && testsFailed({ test }) && tagged("test_output", testReport(test, 8000)),
     verdict && tagged("critique", paragraphs(verdict.critique, bullets(verdict.suggestions))),
+  )
+
+export const feedbackPrompt = (round: Round): string =>
+  paragraphs(
+    ["That did not pass.", ...round.vetoes].join("\n"),
+    findingsOf(round),
     "Put it right, then give your whole answer again.",
   )
+
+/** The last round's outcome, which the user's next message may refer to. A flawless one is not worth its tokens. */
+export const verdictNote = (round: Round): string | undefined => {
+  const { passed, vetoes, verdict } = round
+  if (vetoes.length === 0 && (!verdict || (verdict.score === 10 && verdict.suggestions.length === 0))) return undefined
+  const score = verdict ? ` The judge gave it ${verdict.score}/10.` : ""
+  return paragraphs(
+    [`For your information, your last task ${passed ? "passed" : "did not pass"}.${score}`, ...vetoes].join("\n"),
+    findingsOf(round),
+  )
+}
 
 /** What a follow-up needs of the conversation to be judged and replayed: the user's words and the answers. */
 export const recap = (messages: ReadonlyArray<Message>): string | undefined => {

@@ -1,116 +1,114 @@
 import * as Effect from "effect/Effect"
-import { Agent } from "../agent/Agent.ts"
 import { Conversation } from "../agent/context/Conversation.ts"
+import { Instructions } from "../agent/context/Instructions.ts"
 import type { Round } from "../domain/Episode.ts"
 import { emit, notice } from "../domain/Event.ts"
 import type { UserMessage } from "../domain/Message.ts"
 import { Settings, type SettingsValue } from "../domain/Settings.ts"
-import type { Task } from "../domain/Task.ts"
-import { Shell } from "../host/shell/Shell.ts"
-import { Snapshots } from "../host/snapshots/Snapshots.ts"
-import { type Attempt, type OpenRound, releaseFiles, type Tester } from "./Attempt.ts"
-import { hasCriteria, hasStalled, outcomeOf } from "./assess.ts"
+import { hasCriteria, type Task } from "../domain/Task.ts"
+import { paragraphs } from "../domain/text.ts"
+import { Models } from "../model/Models.ts"
+import { type Attempt, type OpenRound, releaseFiles } from "./Attempt.ts"
+import { hasStalled, outcomeOf, testsFailed } from "./assess.ts"
+import { changesForReview } from "./judge/diff.ts"
 import { Judge } from "./judge/Judge.ts"
-import { feedbackPrompt, openingPrompt, steered } from "./prompts.ts"
+import { feedbackPrompt, openingPrompt, verdictNote } from "./prompts.ts"
+import { planTests } from "./testPlan.ts"
+import { testRound, testsFor } from "./testRound.ts"
+import { rememberTextModel } from "./text/toolMode.ts"
+import { work } from "./work.ts"
 
 const DEFAULT_ROUNDS = 5
 
 /** Another round needs someone to say what was wrong with the last. */
-const maxRoundsFor = (task: Task, { judge, max_iterations }: SettingsValue): number => {
-  if (!judge && !task.testCommand) return 1
-  return max_iterations ?? (task.testCommand || hasCriteria(task) ? DEFAULT_ROUNDS : 1)
+const maxRoundsFor = (task: Task, isTested: boolean, { judge, max_iterations }: SettingsValue): number => {
+  if (!judge && !isTested) return 1
+  return max_iterations ?? (isTested || hasCriteria(task) ? DEFAULT_ROUNDS : 1)
 }
 
-/** The agent takes turns until it has an answer. Gives a snapshot of the files as it left them. */
-const work = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound, prompt: UserMessage) {
-  const agent = yield* Agent
-  const shell = yield* Shell
-  round.answer = yield* agent.run({
-    conversation: yield* Conversation,
-    system: attempt.system,
-    prompt,
-    beforeChange: attempt.files.beforeChange,
-    onResult: (call, { text, failed = false, denied, assisted = false }) => {
-      round.actions.push({ tool: call.name, arguments: call.arguments, result: text, failed, denied })
-      attempt.assisted ||= assisted
-    },
-    onSteering: (typed) => {
-      attempt.task = steered(attempt.task, typed)
-      attempt.assisted = true
-    },
-  })
-  // The tests must pass without whatever the agent left running.
-  yield* shell.stopAll
-  return yield* attempt.files.current
+/** Whether the judge is the same small model that did the work in text. */
+const judgesItself = Effect.fnUntraced(function* ({ inText, model }: Attempt) {
+  return inText !== undefined && (yield* (yield* Models).modelFor("judge")).id === model
 })
 
-export const runTests = Effect.fn("runTests")(function* (command: string, elsewhere?: ReturnType<Tester>) {
-  const { test_timeout } = yield* Settings
-  const shell = yield* Shell
-  yield* emit({ type: "testing", command })
-  const result = yield* elsewhere ?? shell.run(command, { mode: "tests", timeoutSeconds: test_timeout })
-  yield* emit({ type: "test", command, ...result })
-  return { command, ...result }
+/** In text mode the judge is asked only what the tests leave open, as it may take as long as the work. */
+const needsJudge = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound) {
+  if (!(yield* Settings).judge) return false
+  if (!attempt.inText) return true
+  if (testsFailed(round)) return false
+  const turnedGreen = round.test !== null && attempt.inText.targets.length > 0
+  return !(turnedGreen && !hasCriteria(attempt.task) && (yield* judgesItself(attempt)))
 })
 
-/** The judge weighs all the work so far. If no round can follow, nobody need wait for it to use the files again. */
+/** The judge weighs all the work so far. After the last round the files are released first, so the next task can start. */
 const askJudge = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound, snapshot: string, final: boolean) {
-  const judge = yield* Judge
-  const snapshots = yield* Snapshots
-  const start = yield* attempt.files.start
-  const { diff, changes } = yield* Effect.all(
-    { diff: snapshots.diff(start, snapshot), changes: snapshots.changes(start, snapshot) },
-    { concurrency: "unbounded" },
-  )
+  const changes = yield* changesForReview(yield* attempt.files.start, snapshot)
   if (final) yield* releaseFiles(attempt)
   yield* emit({ type: "judging", final })
-  return yield* judge.judge({
+  return yield* (yield* Judge).judge({
     ...round,
+    ...changes,
     task: attempt.task,
-    diff,
-    changedFiles: changes.map(({ path }) => path),
     actions: [...attempt.rounds, round].flatMap(({ actions }) => actions),
+    instructions: paragraphs(...(yield* Instructions).files.map(({ text }) => text)),
+    hasHiddenTests: attempt.tester !== undefined,
+    isTerse: yield* judgesItself(attempt),
   })
 })
 
-const playRound = Effect.fn("playRound")(function* (attempt: Attempt, prompt: UserMessage, maxRounds: number) {
-  const { files, rounds, tester } = attempt
+/** Gives the round, and how many rounds the task may have, which depends on whether there was anything to test. */
+const playRound = Effect.fn("playRound")(function* (attempt: Attempt, prompt: UserMessage) {
+  const { files, rounds } = attempt
   const settings = yield* Settings
   const open: OpenRound = { answer: "", actions: [], test: null }
   attempt.unfinished = open
 
   const snapshot = yield* work(attempt, open, prompt)
-  const isChat = attempt.mayBeChat === true && rounds.length === 0 && snapshot === (yield* files.start)
-  if (isChat) attempt.task = { ...attempt.task, testCommand: undefined }
-  const isOnlyRound = maxRounds === 1 || isChat
+  const changed = yield* files.changedPaths
+  const plan = yield* testsFor(attempt, changed)
+  if (plan) open.test = yield* testRound(attempt, plan, snapshot)
 
-  const { testCommand } = attempt.task
-  if (testCommand) {
-    yield* files.beforeChange
-    open.test = yield* runTests(testCommand, tester?.(testCommand, snapshot))
-  }
-  const verdict = settings.judge ? yield* askJudge(attempt, open, snapshot, isOnlyRound) : null
+  const isChat = attempt.mayBeChat === true && rounds.length === 0 && changed.length === 0 && !plan
+  if (isChat) attempt.task = { ...attempt.task, testCommand: undefined }
+  // Tests that ran in the background have released the files already.
+  const maxRounds = isChat || attempt.changes ? 1 : maxRoundsFor(attempt.task, open.test !== null, settings)
+  const isLast = maxRounds === 1
+  const verdict = (yield* needsJudge(attempt, open)) ? yield* askJudge(attempt, open, snapshot, isLast) : null
 
   const outcome = outcomeOf(attempt.task, open.test, verdict, settings.convergence_threshold)
   const round: Round = { ...open, snapshot, verdict, ...outcome }
   rounds.push(round)
   attempt.unfinished = undefined
   if (verdict || round.test) yield* emit({ type: "verdict", round: rounds.length, verdict, ...outcome })
-  return { round, isLast: round.passed || isOnlyRound }
+  return { round, maxRounds }
+})
+
+/** Leaves what later tasks should know of this one. */
+const noteLastRound = Effect.fnUntraced(function* (attempt: Attempt, round: Round) {
+  const conversation = yield* Conversation
+  const note = verdictNote(round)
+  if (note && conversation.id === attempt.session) yield* conversation.leaveNote(note)
+  if (round.passed && attempt.inText?.wasSwitched) yield* rememberTextModel(attempt.model)
 })
 
 /** Work, tests and a verdict, again and again: until a round passes, two bring no gain, or the rounds run out. */
 export const playRounds = Effect.fn("playRounds")(function* (attempt: Attempt) {
-  const { task, images } = attempt
-  const conversation = yield* Conversation
-  const maxRounds = maxRoundsFor(task, yield* Settings)
-  let prompt: UserMessage = { role: "user", text: openingPrompt(task, conversation.messages().length > 0), images }
+  const { task, images, rounds } = attempt
+  const isFollowUp = (yield* Conversation).messages().length > 0
+  let prompt: UserMessage = { role: "user", text: openingPrompt(task, isFollowUp), images }
+  let maxRounds = maxRoundsFor(task, (yield* planTests(task)) !== undefined, yield* Settings)
 
-  for (let number = 1; number <= maxRounds; number++) {
-    yield* emit({ type: "round", round: number, maxRounds })
-    const { round, isLast } = yield* playRound(attempt, prompt, maxRounds)
-    if (isLast) return
-    if (hasStalled(attempt.rounds)) return yield* notice("Two rounds brought no gain, so this is the last.")
-    prompt = { role: "user", text: feedbackPrompt(round), synthetic: true }
+  while (true) {
+    yield* emit({ type: "round", round: rounds.length + 1, maxRounds })
+    const played = yield* playRound(attempt, prompt)
+    maxRounds = played.maxRounds
+    if (played.round.passed || rounds.length >= maxRounds) return yield* noteLastRound(attempt, played.round)
+    // Tries in text are independent, so two bad ones say nothing of the next.
+    const triesInText = attempt.inText && (!attempt.inText.wasSwitched || played.round.actions.length > 0)
+    if (!triesInText && hasStalled(rounds)) {
+      yield* notice("Two rounds brought no gain, so this is the last.")
+      return yield* noteLastRound(attempt, played.round)
+    }
+    prompt = { role: "user", text: feedbackPrompt(played.round), synthetic: true }
   }
 })

@@ -11,7 +11,7 @@ import { Meter } from "../model/Meter.ts"
 import type { ModelFailure } from "../model/Models.ts"
 import type { TaskChanges } from "../storage/changes.ts"
 import { type Attempt, releaseFiles } from "./Attempt.ts"
-import { bestRound } from "./assess.ts"
+import { bestRound, testsVerdict } from "./assess.ts"
 import { type Conclusion, conclude, concludeFailure } from "./conclude.ts"
 import { recordEpisode } from "./recordEpisode.ts"
 
@@ -58,6 +58,7 @@ const resultOf = Effect.fnUntraced(function* (attempt: Attempt, conclusion: Conc
     status: conclusion.status,
     output: mask(kept?.answer ?? attempt.unfinished?.answer ?? ""),
     score: kept?.verdict?.score ?? null,
+    tests: testsVerdict((kept ?? attempt.unfinished)?.test ?? null),
     rounds: attempt.rounds.length + (attempt.unfinished ? 1 : 0),
     filesChanged: attempt.changes?.paths ?? [],
     generation: attempt.knowledge.generation,

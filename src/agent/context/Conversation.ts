@@ -7,6 +7,7 @@ import * as Scope from "effect/Scope"
 import type { SetupError } from "../../domain/errors.ts"
 import { newId } from "../../domain/id.ts"
 import { type Message, type UserMessage, withoutNative } from "../../domain/Message.ts"
+import { paragraphs } from "../../domain/text.ts"
 import { type Entry, findSession, newSession, resumeSession, type Session } from "../../storage/sessions.ts"
 import { type Gauge, makeGauge } from "./size.ts"
 
@@ -24,6 +25,13 @@ export interface ConversationService {
   /** A hash of what the model last saw of each file, by its path from the root. It outlasts a compaction. */
   readonly seen: ReadonlyMap<string, string>
   readonly noteSeen: (files: NonNullable<Entry["seen"]>) => Effect.Effect<void, SetupError>
+  /** How the project stood at the first task. It is kept, so that later requests start alike and are cached. */
+  readonly brief: string | undefined
+  readonly setBrief: (brief: string) => Effect.Effect<void, SetupError>
+  /** Leaves the agent a note, such as a verdict. It waits for the next turn, as a later task may be under way. */
+  readonly leaveNote: (text: string) => Effect.Effect<void, SetupError>
+  /** Makes a message of the note that is waiting, if there is one. */
+  readonly deliverNote: Effect.Effect<void, SetupError>
   /** Queues what the user types during a task. The agent takes it up at its next turn. */
   readonly steer: (text: string) => void
   /** Empties that queue. Once a task has ended, this gives what came too late for it. */
@@ -44,6 +52,8 @@ const make = Effect.gen(function* () {
   let held: Scope.CloseableScope | undefined
   let messages: Array<Message> = []
   let prefix: number | undefined
+  let brief: string | undefined
+  let note: string | undefined
   const seen = new Map<string, string>()
   const steering: Array<UserMessage> = []
 
@@ -54,6 +64,8 @@ const make = Effect.gen(function* () {
     if (entry.message) messages.push(entry.message)
     for (const [path, hash] of entry.seen ?? []) seen.set(path, hash)
     prefix = entry.prefix ?? prefix
+    brief = entry.brief ?? brief
+    note = entry.note ?? note
   }
   const commit = (entry: Entry) =>
     Effect.suspend(() => session.record?.(entry) ?? Effect.void).pipe(
@@ -71,7 +83,7 @@ const make = Effect.gen(function* () {
       held = scope
       session = next
       messages = []
-      prefix = undefined
+      prefix = brief = note = undefined
       seen.clear()
       entries.forEach(apply)
     }).pipe(Effect.uninterruptible)
@@ -85,7 +97,7 @@ const make = Effect.gen(function* () {
     },
     messages: () => messages,
     append: (message) => commit({ message }),
-    rewrite: (history) => Effect.suspend(() => commit({ history, prefix, seen: [...seen] })),
+    rewrite: (history) => Effect.suspend(() => commit({ history, prefix, brief, note, seen: [...seen] })),
     usePrefix: (text) =>
       Effect.suspend(() => (Hash.string(text) === prefix ? Effect.void : commit({ prefix: Hash.string(text) }))),
     seen,
@@ -93,10 +105,18 @@ const make = Effect.gen(function* () {
       const news = files.filter(([path, hash]) => seen.get(path) !== hash)
       return news.length > 0 ? commit({ seen: news }) : Effect.void
     },
+    get brief() {
+      return brief
+    },
+    setBrief: (text) => commit({ brief: text }),
+    leaveNote: (text) => Effect.suspend(() => commit({ note: paragraphs(note, text) })),
+    deliverNote: Effect.suspend(() =>
+      note ? commit({ message: { role: "user", text: note, synthetic: true }, note: "" }) : Effect.void,
+    ),
     steer: (text) => steering.push({ role: "user", text, steering: true }),
     takeSteering: () => steering.splice(0),
     switchTo,
-    copy: () => [{ prefix }, ...messages.map((message) => ({ message }))],
+    copy: () => [{ prefix, brief, note }, ...messages.map((message) => ({ message }))],
     gauge: makeGauge(),
   }
   return conversation

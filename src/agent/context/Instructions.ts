@@ -16,6 +16,8 @@ const basePrompt = `You are loop, a coding agent. Do the task with your tools, t
 export interface InstructionsService {
   /** It holds nothing that changes by itself, such as the date, so that providers can cache it. */
   readonly systemPrompt: (lessons: ReadonlyArray<string>) => string
+  /** The same without what is about tools: the project's files and the lessons. */
+  readonly guidance: (lessons: ReadonlyArray<string>) => string
   /** AGENTS.md, CLAUDE.md and their imports, as they were when the layer was built. */
   readonly files: ReadonlyArray<ProjectFile>
   /** A message for each such file that holds only for a subfolder, and so for this path. */
@@ -23,6 +25,9 @@ export interface InstructionsService {
 }
 
 const quoted = ({ path, text }: ProjectFile) => tagged("instructions", `From ${path}:\n${text}`)
+
+const listLessons = (lessons: ReadonlyArray<string>) =>
+  lessons.length > 0 && `Lessons from earlier work in this repository:\n${bullets(lessons)}`
 
 /** A copy's path is new each time, which would defeat caching. The original's may lead to the user's own files. */
 const whereabouts = ({ root, directory, origin }: WorkspaceValue): string => {
@@ -46,8 +51,8 @@ const make = Effect.fnUntraced(function* (base: string, sections: ReadonlyArray<
   )
   return Instructions.of({
     files,
-    systemPrompt: (lessons) =>
-      paragraphs(fixed, lessons.length > 0 && `Lessons from earlier work in this repository:\n${bullets(lessons)}`),
+    systemPrompt: (lessons) => paragraphs(fixed, listLessons(lessons)),
+    guidance: (lessons) => paragraphs(...files.map(({ text }) => text), listLessons(lessons)),
     localTo: (path) =>
       reader
         .onTheWayTo(resolve(workspace.directory, path))

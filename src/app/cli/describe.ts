@@ -1,8 +1,10 @@
+import type { TestRun } from "../../domain/Episode.ts"
 import type { Event } from "../../domain/Event.ts"
 import { argumentsOf, type ToolCall } from "../../domain/Message.ts"
 import type { TaskResult } from "../../domain/Task.ts"
 import { oneLine, plural } from "../../domain/text.ts"
 import { formatSpend } from "../../domain/Usage.ts"
+import { nameFailures } from "../../task/testReport.ts"
 import type { Style } from "./output.ts"
 
 export interface Line {
@@ -26,22 +28,40 @@ export const describeSuggestions = (suggestions: ReadonlyArray<string>): Array<L
   { text: "  Send a number to take one up.", style: "dim" },
 ]
 
-const describeResult = ({
-  status,
-  score,
-  rounds,
-  turns,
-  filesChanged,
-  usage,
-  cost,
-  reason,
-  branch,
-}: TaskResult): Array<Line> => {
+const MAX_FAILURES_SHOWN = 3
+
+const describeTestRun = ({ exitCode, output, failures = [], excused }: TestRun): Array<Line> => {
+  if (exitCode === 0) return [{ text: "Tests passed.", style: "green" }]
+  if (excused)
+    return [
+      {
+        text: `No new test failures. Failing before the task too: ${nameFailures(failures) || "the test command"}`,
+        style: "yellow",
+      },
+    ]
+  const details = failures
+    .toSorted((a, b) => Number(a.old ?? false) - Number(b.old ?? false))
+    .slice(0, MAX_FAILURES_SHOWN)
+    .map(({ name, message }) => `${name}\n${message.split("\n").slice(0, 8).join("\n").replace(/^/gm, "  ")}`)
+  const shown = details.join("\n") || output.trimEnd().split("\n").slice(-12).join("\n")
+  const count = failures.length > 0 ? `: ${plural(failures.length, "failure")}` : ` with exit code ${exitCode}`
+  return [
+    { text: shown.replace(/^/gm, "  "), style: "dim" },
+    { text: `Tests failed${count}.`, style: "red" },
+  ]
+}
+
+/** What a task did to the files, and whether any test has looked at that. */
+export const describeChanges = ({ filesChanged, tests }: TaskResult): string =>
+  `${plural(filesChanged.length, "file")} changed${filesChanged.length > 0 && tests === null ? ", not tested" : ""}`
+
+const describeResult = (result: TaskResult): Array<Line> => {
+  const { status, score, rounds, turns, usage, cost, reason, branch } = result
   const facts = [
     ...(score === null ? [] : [`score ${score}/10`]),
     plural(rounds, "round"),
     plural(turns, "turn"),
-    `${plural(filesChanged.length, "file")} changed`,
+    describeChanges(result),
   ]
   const style = status === "passed" || status === "finished" ? "green" : "red"
   return [
@@ -56,7 +76,7 @@ const describeResult = ({
 export const describeEvent = (event: Event): Array<Line> => {
   switch (event.type) {
     case "round":
-      return event.maxRounds > 1 ? [{ text: `Round ${event.round} of ${event.maxRounds}`, style: "bold" }] : []
+      return event.round > 1 ? [{ text: `Round ${event.round} of ${event.maxRounds}`, style: "bold" }] : []
     case "tool_call":
       return [{ text: `→ ${describeCall(event)}`, style: "cyan" }]
     case "tool_result":
@@ -71,12 +91,7 @@ export const describeEvent = (event: Event): Array<Line> => {
     case "testing":
       return [{ text: `Testing: ${event.command}`, style: "cyan" }]
     case "test":
-      return event.exitCode === 0
-        ? [{ text: "Tests passed.", style: "green" }]
-        : [
-            { text: event.output.trimEnd().split("\n").slice(-12).join("\n").replace(/^/gm, "  "), style: "dim" },
-            { text: `Tests failed with exit code ${event.exitCode}.`, style: "red" },
-          ]
+      return describeTestRun(event)
     case "verdict":
       return event.verdict
         ? [

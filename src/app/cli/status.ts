@@ -14,6 +14,7 @@ import { namedEndpoint, selectEndpoint } from "../../model/select.ts"
 import { recentHistory } from "../../storage/episodes.ts"
 import { lessonsInUse } from "../../storage/lessons.ts"
 import { checkRoom } from "../../storage/room.ts"
+import { describeTests, planTests } from "../../task/testPlan.ts"
 import { table } from "./output.ts"
 
 const shown = (value: unknown): unknown => {
@@ -28,6 +29,7 @@ export const gatherStatus = Effect.gen(function* () {
   const env = yield* Environment
   const sandbox = yield* (yield* Sandbox).state
   const { generation, lessons } = yield* lessonsInUse
+  const tests = yield* planTests({})
   const extensions = yield* extensionStatus
 
   const detected = yield* withDetectedModel(settings, env)
@@ -57,6 +59,7 @@ export const gatherStatus = Effect.gen(function* () {
       ]),
     ),
     sandbox: sandbox.on ? sandbox.name : null,
+    tests: tests ? describeTests(tests, "") : null,
     episodes: (yield* recentHistory(0)).count,
     generation,
     lessons: lessons.length,

@@ -10,7 +10,6 @@ import { Extensions } from "../../agent/extensions/Extensions.ts"
 import { inPlanMode } from "../../agent/planMode.ts"
 import { type Event, Events, notice } from "../../domain/Event.ts"
 import type { Image } from "../../domain/Message.ts"
-import { Settings } from "../../domain/Settings.ts"
 import { exitCodes, type Task } from "../../domain/Task.ts"
 import { paragraphs } from "../../domain/text.ts"
 import { userAgentLayer } from "../../layers.ts"
@@ -32,7 +31,7 @@ interface InteractionOptions {
   readonly show: Show
   readonly hasStatusLine: boolean
   /** They hold for every task. */
-  readonly criteria: Pick<Task, "success" | "failure">
+  readonly criteria: Pick<Task, "success" | "failure" | "testCommand">
   /** They go along with the first task. */
   readonly attachments: ReadonlyArray<string>
   readonly isolate: boolean
@@ -94,7 +93,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
         if (state.suggestions.length > 0) yield* show({ type: "suggestions", suggestions })
       }
       yield* show(isBehind ? { type: "background", event, task: isLatest ? undefined : text } : event)
-      if (event.type === "judging" && event.final) {
+      if ("final" in event && event.final && !isBehind) {
         isBehind = true
         pending++
         yield* Deferred.succeed(letGo, undefined)
@@ -106,12 +105,11 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
 
   /** Runs a task in the mode that the interaction is in. */
   const runInMode = Effect.fnUntraced(function* (task: Task, images: RunOptions["images"]) {
-    const tested = { ...task, testCommand: (yield* Settings).test_command || undefined }
-    if (isolate && !state.planning) return yield* runIsolated(userAgentLayer, tested, { images, mayBeChat })
+    if (isolate && !state.planning) return yield* runIsolated(userAgentLayer, task, { images, mayBeChat })
     for (const name of yield* (yield* Extensions).servers.stillStarting)
       yield* notice(`The MCP server ${name} is still starting, so this task goes without its tools.`)
     return yield* agent.afresh(
-      state.planning ? inPlanMode(runTask(task, { images })) : runTask(tested, { images, mayBeChat }),
+      state.planning ? inPlanMode(runTask(task, { images })) : runTask(task, { images, mayBeChat }),
     )
   })
 

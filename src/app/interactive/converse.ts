@@ -75,7 +75,11 @@ export const converse = (
     const frontEnd = yield* open
     const { show, hasStatusLine = false } = frontEnd
     yield* show({ type: "busy", activity: "Starting" })
-    const criteria = { success: flags.success ?? [], failure: flags.failure ?? [] }
+    const criteria = {
+      success: flags.success ?? [],
+      failure: flags.failure ?? [],
+      testCommand: flags.test || undefined,
+    }
     const isolate = flags.isolate ?? false
     const mayBeChat = "user" in frontEnd && flags.test === undefined
     const interaction = makeInteraction({ show, hasStatusLine, criteria, attachments, isolate, mayBeChat })

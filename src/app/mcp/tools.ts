@@ -13,8 +13,10 @@ import { Models } from "../../model/Models.ts"
 import { outcomeOf } from "../../task/assess.ts"
 import { runIsolated } from "../../task/isolate/runIsolated.ts"
 import { Judge } from "../../task/judge/Judge.ts"
-import { runTests } from "../../task/rounds.ts"
 import { runTask } from "../../task/runTask.ts"
+import { mayRun, planTests } from "../../task/testPlan.ts"
+import { toTestRun } from "../../task/testRound.ts"
+import { runSuite } from "../../task/tests/runSuite.ts"
 import { changesSince } from "./uncommitted.ts"
 
 const described = <A, I>(schema: Schema.Schema<A, I>, description: string) =>
@@ -24,14 +26,14 @@ const TaskInput = Schema.Struct({
   task: Schema.NonEmptyString.annotations({ description: "What is to be done.", title: undefined }),
   success: described(Schema.Array(Schema.String), "Criteria that must be met."),
   failure: described(Schema.Array(Schema.String), "Criteria that veto a pass if they are met."),
-  test: described(Schema.String, "A command that must pass. Default: the project's test_command."),
+  test: described(Schema.String, "A command that must pass. Default: the project's tests."),
 })
 
 /** The caller is another agent, so its test command is not the user's own: outside a sandbox it needs approval. */
 const toTask = Effect.fnUntraced(function* ({ task, success = [], failure = [], test }: typeof TaskInput.Type) {
   const sandbox = yield* (yield* Sandbox).state
   if (test && !sandbox.on) yield* requireApproval({ action: "run", subject: test, reason: sandbox.why })
-  return { text: task, success, failure, testCommand: test || (yield* Settings).test_command } satisfies Task
+  return { text: task, success, failure, testCommand: test || undefined } satisfies Task
 })
 
 const asJson = (value: unknown, failed = false) => ({ text: JSON.stringify(value), failed })
@@ -82,7 +84,8 @@ export const makeMcpTools = (options: { readonly isolate: boolean }) => {
         const changes = yield* Effect.catchAll(changesSince(input.base ?? "HEAD"), (error) =>
           input.answer && !input.base ? Effect.succeed({ diff: "", changedFiles: [] }) : error,
         )
-        const test = task.testCommand ? yield* runTests(task.testCommand) : null
+        const plan = yield* planTests(task, changes.changedFiles)
+        const test = plan && (yield* mayRun(plan)) ? toTestRun(yield* runSuite(plan)) : null
         const verdict = yield* (yield* Judge).judge({ ...changes, task, test, answer: input.answer ?? "", actions: [] })
         return asJson({ ...verdict, ...outcomeOf(task, test, verdict, (yield* Settings).convergence_threshold), test })
       },

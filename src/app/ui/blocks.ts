@@ -1,6 +1,6 @@
 import { oneLine, plural } from "../../domain/text.ts"
 import { formatSpend } from "../../domain/Usage.ts"
-import { describeSuggestions } from "../cli/describe.ts"
+import { describeChanges, describeSuggestions } from "../cli/describe.ts"
 import { drawPiece } from "./markdown.ts"
 import type { Block } from "./state.ts"
 import { accent, bold, dim, hang, ink, plain } from "./text.ts"
@@ -31,7 +31,7 @@ const drawVerdict = ({ event: { verdict, vetoes, passed }, task }: BlockOf<"verd
 
 const drawResult = ({ event }: BlockOf<"result">, width: number) => {
   const { status, reason, score, branch, filesChanged, usage, cost } = event
-  const changed = filesChanged.length > 0 ? `${plural(filesChanged.length, "file")} changed | ` : ""
+  const changed = filesChanged.length > 0 ? `${describeChanges(event)} | ` : ""
   // A verdict has given its reasons already.
   const why = status === "failed" && score !== null ? null : reason
   return [

@@ -47,7 +47,7 @@ type Step = readonly [State, ReadonlyArray<Block>]
 const blocksOf = (event: Event, task?: string): Array<Block> => {
   if (event.type === "verdict") return event.verdict ? [{ kind: "verdict", event, task }] : []
   if (event.type === "result") return [{ kind: "result", event }]
-  const lines = event.type === "round" && event.round === 1 ? [] : describeEvent(event)
+  const lines = describeEvent(event)
   return lines.length > 0 ? [{ kind: "lines", lines }] : []
 }
 

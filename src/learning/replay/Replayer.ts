@@ -88,6 +88,7 @@ const runJob = ({ task, lessons, instructions, snapshot, hiddenTests }: ReplayJo
     Effect.updateService(Instructions, (base) => ({
       ...base,
       systemPrompt: (lessons) => paragraphs(base.systemPrompt(lessons), instructions),
+      guidance: (lessons) => paragraphs(base.guidance(lessons), instructions),
     })),
   )
 

@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { ProviderError, type SetupError } from "../../domain/errors.ts"
-import type { Endpoint, Provider } from "../Provider.ts"
+import { type Endpoint, type Provider, replyCap } from "../Provider.ts"
+import { FEW_PARAMETERS } from "../servers.ts"
 import { acquire, findInstalled } from "./acquire.ts"
 import { type LoadedModel, loadModel, USUAL_WINDOW } from "./load.ts"
 import { reply } from "./reply.ts"
@@ -10,10 +11,19 @@ import { reply } from "./reply.ts"
 export const prepare = ({ model, contextWindow }: Endpoint): Effect.Effect<LoadedModel, SetupError> =>
   Effect.flatMap(acquire(model), (installed) => loadModel(installed, contextWindow))
 
-/** The window that the model was loaded with. Asking for it never starts a download. */
+/** The model, if it is on the disk. Asking about a model never starts a download. */
+const loadInstalled = ({ model, contextWindow }: Endpoint) =>
+  Effect.flatMap(Effect.flatten(findInstalled(model)), (installed) => loadModel(installed, contextWindow))
+
+export const isWeakAtTools = (endpoint: Endpoint): Effect.Effect<boolean> =>
+  Effect.match(loadInstalled(endpoint), {
+    onSuccess: ({ parameters }) => parameters < FEW_PARAMETERS,
+    onFailure: () => false,
+  })
+
+/** The window that the model was loaded with. */
 export const contextWindow = (endpoint: Endpoint): Effect.Effect<number> =>
-  Effect.flatten(findInstalled(endpoint.model)).pipe(
-    Effect.flatMap((installed) => loadModel(installed, endpoint.contextWindow)),
+  loadInstalled(endpoint).pipe(
     Effect.map(({ window }) => window),
     Effect.orElseSucceed(() => endpoint.contextWindow ?? USUAL_WINDOW),
   )
@@ -24,7 +34,7 @@ export const connect =
   (request) =>
     prepare(endpoint).pipe(
       Effect.mapBoth({
-        onSuccess: (model) => reply(model, request, endpoint.maxTokens),
+        onSuccess: (model) => reply(model, request, replyCap(request, endpoint)),
         onFailure: ({ message }) => new ProviderError({ kind: "final", message }),
       }),
       Stream.unwrap,

@@ -61,6 +61,7 @@ export interface Chat {
 
 interface Weights {
   readonly trainContextSize: number
+  readonly fileInsights: { readonly totalParameters: number }
   createContext(options: {
     contextSize: number | { max: number }
     batchSize?: number

@@ -13,6 +13,7 @@ export const USUAL_WINDOW = 32_768
 export interface LoadedModel {
   readonly llama: Llama
   readonly window: number
+  readonly parameters: number
   readonly inTurn: InTurn
 }
 
@@ -66,7 +67,12 @@ const start = async ({ engine, weights }: Installed, window: number | undefined)
     failed(weights, "Lower providers.local.context_window, or use a smaller model."),
   )
   const { contextSize } = first.sequence
-  return { llama, window: contextSize, inTurn: takeTurns(first, () => open(contextSize)) }
+  return {
+    llama,
+    window: contextSize,
+    parameters: model.fileInsights.totalParameters,
+    inTurn: takeTurns(first, () => open(contextSize)),
+  }
 }
 
 export const loadModel = (installed: Installed, window: number | undefined): Effect.Effect<LoadedModel, SetupError> => {

@@ -40,8 +40,9 @@ const generate = async (llama: Llama, chat: Chat, { request, cap, signal, send }
   const { replySchema } = request
   const grammar =
     replySchema && !functions ? await llama.createGrammarForJsonSchema(toGrammarSchema(replySchema)) : undefined
+  const thought = chat.chatWrapper.settings.segments?.thought
   // Some models start every reply inside a thought. Under a grammar they could never leave it.
-  const skipsThought = grammar && chat.chatWrapper.settings.segments?.thought?.openOnResponseStart
+  const skipsThought = thought && (request.effort === "low" || (grammar && thought.openOnResponseStart))
   const chatHistory = toHistory(request, skipsThought ? [NO_THOUGHT] : [])
   const { contextSize, tokenMeter } = chat.sequence
   const { contextText } = chat.chatWrapper.generateContextState({ chatHistory, availableFunctions: functions })
@@ -56,6 +57,7 @@ const generate = async (llama: Llama, chat: Chat, { request, cap, signal, send }
   const before = tokenMeter.getState()
   const response = await chat.generateResponse(chatHistory, {
     ...sampling,
+    temperature: request.temperature ?? sampling.temperature,
     functions,
     grammar,
     maxTokens,

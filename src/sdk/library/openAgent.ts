@@ -2,7 +2,6 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
-import { Settings } from "../../domain/Settings.ts"
 import { customAgentLayer, LoadedConfig } from "../../layers.ts"
 import { recoverAtStart } from "../../task/isolate/recoverAtStart.ts"
 import { runTask } from "../../task/runTask.ts"
@@ -35,7 +34,7 @@ export const openAgent = Effect.fnUntraced(function* (options: AgentOptions) {
       text,
       success: successCriteria,
       failure: failureCriteria,
-      testCommand: testCommand ?? (yield* Settings).test_command,
+      testCommand,
     }
     return yield* lasting ? Effect.provide(runTask(task), lasting) : (yield* isolation).runIsolated(agent, task)
   }, Effect.provide(base))

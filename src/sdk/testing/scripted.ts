@@ -1,5 +1,8 @@
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import { ProviderError } from "../../domain/errors.ts"
+import { parseJson } from "../../domain/json.ts"
 import type { CustomModel, CustomReply, Role, Verdict } from "../../domain/public.ts"
 import { customModelLayer, replyParts as partsOf } from "../../model/custom.ts"
 import type { ModelRequest } from "../../model/Provider.ts"
@@ -15,8 +18,21 @@ export const call = (name: string, input: unknown): { readonly calls: ReadonlyAr
   calls: [{ name, arguments: input }],
 })
 
+/** A reply of the judge. Unless `criteria` are given, `scriptedModel` reports each of the task's as it should be. */
 export const verdict = (score: number, rest: Partial<Verdict> = {}): string =>
-  JSON.stringify({ score, critique: `Scored ${score}.`, suggestions: [], criteria: [], ...rest })
+  JSON.stringify({ score, critique: `Scored ${score}.`, suggestions: [], ...rest })
+
+const withCriteria = (reply: string, { messages }: ModelRequest): string => {
+  const given = Option.getOrUndefined(parseJson(reply))
+  if (!Predicate.isRecord(given)) return reply
+  const listed = (kind: string) =>
+    (
+      new RegExp(`<${kind}_criteria>\n- (.*?)\n</${kind}_criteria>`, "s")
+        .exec(messages[0]?.text ?? "")?.[1]
+        ?.split("\n- ") ?? []
+    ).map((criterion) => ({ criterion, met: kind === "success", evidence: "" }))
+  return JSON.stringify({ criteria: [...listed("success"), ...listed("failure")], ...given })
+}
 
 /** Plays a script. Running out of replies is a failure, so that a test notices a call that it did not expect. */
 export const playScript = (script: Script = []): ((request: ModelRequest) => Promise<ScriptedReply>) => {
@@ -48,7 +64,8 @@ export const scriptedModel = (
       requests[role].push(request)
       const reply = await players[role](request)
       if (reply instanceof Error) throw reply
-      return { cost: options.costPerCall ?? 0, ...asReply(reply) }
+      const whole = role === "judge" && typeof reply === "string" ? withCriteria(reply, request) : reply
+      return { cost: options.costPerCall ?? 0, ...asReply(whole) }
     },
   }
   return { ...model, requests, layer: customModelLayer(model) }

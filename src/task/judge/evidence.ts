@@ -1,7 +1,8 @@
 import type { Action, TestRun } from "../../domain/Episode.ts"
 import { argumentsOf } from "../../domain/Message.ts"
 import type { Task } from "../../domain/Task.ts"
-import { bullets, clipMiddle, oneLine, paragraphs, tagged } from "../../domain/text.ts"
+import { bullets, clipMiddle, lastCharacters, oneLine, paragraphs, tagged, wholeCharacters } from "../../domain/text.ts"
+import { testReport } from "../testReport.ts"
 
 /** What the judge goes by. It holds no lessons, so that they cannot win by pleasing it. */
 export interface Evidence {
@@ -11,6 +12,12 @@ export interface Evidence {
   readonly changedFiles: ReadonlyArray<string>
   readonly actions: ReadonlyArray<Action>
   readonly test: TestRun | null
+  /** The project's own, such as AGENTS.md. */
+  readonly instructions?: string
+  /** The test run had tests that the agent could not see. */
+  readonly hasHiddenTests?: boolean
+  /** The judge is a small, slow model: it gets the gist, and answers in a line. */
+  readonly isTerse?: boolean
 }
 
 const testFile = /(^|\/)(tests?|specs?|__tests__|__snapshots__|testdata)\/|(^|[/._-])(test|spec)s?[._-][^/]*$/i
@@ -26,38 +33,74 @@ export const changedTests = (paths: ReadonlyArray<string>, testCommand = ""): Re
   return paths.filter((path) => isTestFile(path) || testConfig.test(path) || named.includes(path))
 }
 
-const commandsRun = (actions: ReadonlyArray<Action>): Array<string> =>
-  actions
-    .filter(({ tool }) => tool === "shell")
-    .map(
-      (action) =>
-        `${oneLine(String(argumentsOf(action).command ?? ""), 200)} → ${oneLine(action.result.split("\n").at(-1) ?? "", 80)}`,
-    )
+/** Programs that only show or move things. Any other command may be a check, whose output is evidence. */
+const notChecks =
+  /^(cd|ls|cat|head|tail|sed|awk|grep|rg|find|wc|sort|echo|printf|pwd|tree|git|mkdir|mv|cp|rm|touch|tee)$/
 
-/** Each file gets its share, so that one generated file cannot push the real change out of sight. */
+const isCheck = (command: string) =>
+  command.split(/[;|\n]|&&/).some((part) => /\S/.test(part) && !notChecks.test(part.trim().split(/\s/)[0] ?? ""))
+
+const MAX_CHECKS = 12
+
+/** Each command with its exit code. The last run of each recent check also has the end of its output. */
+const commandsRun = (actions: ReadonlyArray<Action>, size: number): string => {
+  const runs = actions
+    .filter(({ tool }) => tool === "shell")
+    .map((action) => ({ command: String(argumentsOf(action).command ?? ""), result: action.result }))
+  const lastRuns = new Map(runs.filter(({ command }) => isCheck(command)).map((run) => [run.command, run]))
+  const checks = runs.filter((run) => lastRuns.get(run.command) === run).slice(-MAX_CHECKS)
+  const describe = (run: (typeof runs)[number]) => {
+    const end = checks.includes(run)
+      ? lastCharacters(run.result, Math.min(2000, (0.7 * size) / checks.length))
+      : oneLine(run.result.slice(run.result.lastIndexOf("\n") + 1), 80)
+    return `$ ${oneLine(run.command, 200)}\n${end}`
+  }
+  return lastCharacters(runs.map(describe).join("\n"), size)
+}
+
+/** Small files are shown whole, and the large ones share what is left, so that none pushes another out of sight. */
 const fitDiff = (diff: string, size: number): string => {
   if (diff.length <= size) return diff
   const files = diff.split(/^(?=diff --git )/m)
-  return clipMiddle(files.map((file) => clipMiddle(file, Math.max(400, size / files.length))).join(""), size)
+  let left = size
+  const shares = new Map<string, number>()
+  for (const [index, file] of files.toSorted((a, b) => a.length - b.length).entries()) {
+    shares.set(file, Math.max(400, Math.min(file.length, left / (files.length - index))))
+    left -= Math.min(file.length, shares.get(file) ?? 0)
+  }
+  const shown = files.map((file) => clipMiddle(file, shares.get(file) ?? 0)).join("")
+  return shown.length > 1.1 * size ? `${wholeCharacters(shown.slice(0, size))}\n[… the rest is left out …]` : shown
 }
 
+const describeTest = (test: TestRun, size: number): string =>
+  [
+    `$ ${test.command}\nexit code ${test.exitCode}`,
+    test.excused &&
+      "What fails here failed before the task too. That is no fault of the work, unless the task was to put it right.",
+    testReport(test, size),
+  ]
+    .filter(Boolean)
+    .join("\n")
+
 /** `size` is about how many characters the evidence may take. */
-export const presentEvidence = (
-  { task, answer, diff, changedFiles, actions, test }: Evidence,
-  size: number,
-): string => {
+export const presentEvidence = (evidence: Evidence, size: number): string => {
+  const { task, answer, diff, changedFiles, actions, test, instructions = "", isTerse } = evidence
   const share = (text: string, part: number) => clipMiddle(text, size * part)
-  const tests = changedTests(changedFiles, task.testCommand)
+  const tests = changedTests(changedFiles, test?.command)
   return paragraphs(
+    tagged("project_instructions", share(instructions, 0.15)),
     tagged("earlier_conversation", share(task.context ?? "", 0.1)),
     tagged("task", share(task.text, 0.25)),
     tagged("success_criteria", bullets(task.success)),
     tagged("failure_criteria", bullets(task.failure)),
+    !isTerse && tagged("changed_files", share(changedFiles.join("\n"), 0.25)),
     tagged("diff", fitDiff(diff, size * 0.5) || "No files were changed."),
     tests.length > 0 &&
       `Warning: tests or their config were changed (${oneLine(tests.join(", "), 1000)}). Check that none was weakened, skipped or removed.`,
-    test && tagged("test_run", `$ ${test.command}\nexit code ${test.exitCode}\n${share(test.output, 0.15)}`),
-    tagged("commands_the_agent_ran", share(bullets(commandsRun(actions)), 0.1)),
-    tagged("answer", share(answer, diff ? 0.15 : 0.5)),
+    test ? tagged("test_run", describeTest(test, isTerse ? 100 : size * 0.15)) : diff && "No tests were run for you.",
+    evidence.hasHiddenTests &&
+      "That run had tests which were hidden from the agent. What it says of tests is about those that it could see.",
+    tagged("commands_the_agent_ran", commandsRun(actions, size * 0.2)),
+    !(isTerse && diff) && tagged("answer", share(answer, diff ? 0.15 : 0.5)),
   )
 }

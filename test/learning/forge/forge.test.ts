@@ -32,7 +32,8 @@ it(
     expect(forged.stdout, forged.stderr).toContain("Java projects: groupId, judges.source")
     expect(project.read("Coverage-study/knowledge/index.md")).toContain("patterns.md")
 
-    const server = await modelServer({ agent: () => "Done.", judge: () => verdict(9) })
+    const criteria = [{ criterion: "test quality", met: true, evidence: "" }]
+    const server = await modelServer({ agent: () => "Done.", judge: () => verdict(9, { criteria }) })
     const evaluate = () => loop(project, ["eval", "--json", ...server.flags], { cwd: project.path("Coverage-study") })
     expect((await evaluate()).json().variants).toMatchObject([{ name: "control", passed: 1 }, { passed: 1 }])
     expect(systemOf(server.requests.agent[0])).toContain("Raise coverage.")

@@ -46,7 +46,7 @@ describe("a replay", () => {
 
     expect(result).toMatchObject([{ _tag: "Scored", passed: true, score: 9, turns: 2, cost: 3 }, []])
     expect(Schema.is(ReplayResult)(JSON.parse(JSON.stringify(result[0])))).toBe(true)
-    expect(requests.agent[0].system).toMatch(/As it was\.[\s\S]*- Use tabs\.[\s\S]*Be brief\.$/)
+    expect(requests.agent[0].system).toMatch(/As it was\.[\s\S]*- Use tabs\.[\s\S]*Be brief\./)
     expect(JSON.stringify(requests.judge)).not.toContain("Use tabs")
     expect(events).toEqual([])
     expect(readdirSync(join(stateFolder(project), "snapshots/refs/snapshots"))).toHaveLength(1)

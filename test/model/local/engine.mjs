@@ -15,6 +15,7 @@ const llama = (copied) => ({
     const tokenMeter = { getState: () => ({ usedInputTokens: 0, usedOutputTokens: 0 }) }
     return {
       trainContextSize: 8192,
+      fileInsights: { totalParameters: script.parameters ?? 8e9 },
       createContext: async ({ contextSize }) => ({
         getSequence: () => ({ contextSize: contextSize.max ?? contextSize, tokenMeter, script, log }),
       }),

@@ -6,6 +6,7 @@ import { configTemplate } from "../../../config/template.ts"
 import { PROJECT_CONFIG } from "../../../config/trust.ts"
 import { Environment } from "../../../domain/Environment.ts"
 import { SetupError } from "../../../domain/errors.ts"
+import { detectTests } from "../../../host/tests/detect.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { stateLayer } from "../../../layers.ts"
 import { defineCommand } from "../Command.ts"
@@ -18,10 +19,12 @@ export const command = defineCommand({
   run: ({ flags, directory }) =>
     Effect.gen(function* () {
       const fs = yield* FileSystem
-      const path = flags.global ? userConfigPath(yield* Environment) : join((yield* Workspace).root, PROJECT_CONFIG)
+      const { root } = yield* Workspace
+      const path = flags.global ? userConfigPath(yield* Environment) : join(root, PROJECT_CONFIG)
+      const test = flags.global ? undefined : detectTests(root, root)?.command
       const created = yield* fs.makeDirectory(dirname(path), { recursive: true }).pipe(
         Effect.zipRight(
-          fs.writeFileString(path, configTemplate, { flag: "wx", mode: flags.global ? 0o600 : undefined }),
+          fs.writeFileString(path, configTemplate(test), { flag: "wx", mode: flags.global ? 0o600 : undefined }),
         ),
         Effect.as(true),
         Effect.catchAll((error) =>

@@ -4,7 +4,6 @@ import { Conversation } from "../../../agent/context/Conversation.ts"
 import { Events, notice } from "../../../domain/Event.ts"
 import { SetupError } from "../../../domain/errors.ts"
 import { toRemember } from "../../../domain/Knowledge.ts"
-import { Settings } from "../../../domain/Settings.ts"
 import { paragraphs, tagged } from "../../../domain/text.ts"
 import { User } from "../../../host/User.ts"
 import { LoadedConfig, outsideLayer, projectLayer, userAgentLayer } from "../../../layers.ts"
@@ -38,7 +37,7 @@ const readTask = Effect.fnUntraced(function* ({ words, flags }: Invocation<typeo
     text: paragraphs(text, ...files),
     success: flags.success ?? (asks ? yield* askForList("Success criterion (Enter to go on): ") : []),
     failure: flags.failure ?? (asks ? yield* askForList("Failure criterion (Enter to start): ") : []),
-    testCommand: (yield* Settings).test_command || undefined,
+    testCommand: flags.test || undefined,
   }
 })
 

@@ -1,0 +1,44 @@
+import * as Effect from "effect/Effect"
+import { Snapshots } from "../../host/snapshots/Snapshots.ts"
+
+const generated =
+  /(^|\/)([\w.-]*[.-]lock(\.\w+|b)?|go\.sum|npm-shrinkwrap\.json)$|\.(min\.(js|css)|map|snap|pb\.go)$|(^|\/)(dist|vendor|generated)\//
+
+/** Past this many files, a judge could not read them all anyway. */
+const MAX_FILES = 100
+const MAX_FILE_BYTES = 60_000
+/** A patch under this size fits any judge's evidence, and was not cut. */
+const SMALL_PATCH = 20_000
+
+/** What changed between two snapshots, for a model to read: every file by name, and source before generated files. */
+export const changesForReview = Effect.fnUntraced(function* (from: string, to: string) {
+  const snapshots = yield* Snapshots
+  const [whole, changes] = yield* Effect.all([snapshots.diff(from, to), snapshots.changes(from, to)], {
+    concurrency: 2,
+  })
+  const paths = changes.map(({ path }) => path)
+  const changedFiles = [
+    ...paths.filter((path) => !generated.test(path)),
+    ...paths.filter((path) => generated.test(path)),
+  ]
+  if (whole.length < SMALL_PATCH) return { changedFiles, diff: whole }
+
+  // One huge file may have used up the whole patch, so those that it lacks are fetched one by one.
+  const patches = whole.split(/^(?=diff --git )/m)
+  const patchOf = (path: string) => {
+    const known = patches.find((patch) => patch.slice(0, patch.indexOf("\n")).endsWith(` b/${path}`))
+    if (known || whole.includes(`\nrename from ${path}\n`)) return Effect.succeed(known ?? "")
+    return snapshots.git(["diff-tree", "-r", "--patch", "--no-ext-diff", from, to, "--", `:(top,literal)${path}`], {
+      maxBytes: MAX_FILE_BYTES,
+    })
+  }
+  const shown = yield* Effect.forEach(
+    changedFiles.slice(0, MAX_FILES),
+    (path) =>
+      Effect.map(patchOf(path), (patch) =>
+        (generated.test(path) ? patch.slice(0, 1000) : patch).replace(/[^\n]$/, "$&\n"),
+      ),
+    { concurrency: 4 },
+  )
+  return { changedFiles, diff: shown.join("") }
+})

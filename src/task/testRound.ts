@@ -1,0 +1,109 @@
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { ReadOnly } from "../agent/planMode.ts"
+import type { TestRun } from "../domain/Episode.ts"
+import { emit, notice } from "../domain/Event.ts"
+import { isAboutFailingTests, isQuestion } from "../domain/intent.ts"
+import type { TestCase } from "../domain/TestCase.ts"
+import { Workspace } from "../host/Workspace.ts"
+import { document } from "../storage/records.ts"
+import { type Attempt, releaseFiles } from "./Attempt.ts"
+import { mayRun, planTests, type TestPlan } from "./testPlan.ts"
+import { newFailures, runAtStart } from "./tests/baseline.ts"
+import { runInCopy } from "./tests/runInCopy.ts"
+import { COMMAND_CASE, runSuite, type SuiteResult } from "./tests/runSuite.ts"
+
+/** In a conversation, tests that take longer than this run in the background. */
+const QUICK_SECONDS = 10
+const MAX_FAILURES = 200
+
+const slowSuites = document("slow-tests.json", Schema.Struct({ commands: Schema.Array(Schema.String) }))
+
+export const failedCases = ({ cases }: SuiteResult): Array<TestCase> =>
+  cases.filter(({ status }) => status === "failed")
+
+/** A suite's result as it is shown and stored. With `brought`, the other failures are marked as old. */
+export const toTestRun = (result: SuiteResult, brought?: ReadonlyArray<TestCase>): TestRun => {
+  const { command, exitCode, output } = result
+  const fresh = brought && new Set(brought)
+  const failures = (exitCode === 0 ? [] : failedCases(result))
+    .filter(({ name }) => name !== COMMAND_CASE)
+    .map((each) => ({ name: each.name, message: each.message, ...(fresh && !fresh.has(each) && { old: true }) }))
+    .toSorted((a, b) => Number("old" in a) - Number("old" in b))
+  return { command, exitCode, output, ...(failures.length > 0 && { failures: failures.slice(0, MAX_FAILURES) }) }
+}
+
+/** The tests that a round calls for. With no change there is nothing to test, unless the task is about the tests. */
+export const testsFor = Effect.fnUntraced(function* (
+  { task, mayBeChat, rounds }: Attempt,
+  changed: ReadonlyArray<string>,
+) {
+  const plan = (yield* ReadOnly) ? undefined : yield* planTests(task, changed)
+  if (!plan || changed.length > 0 || rounds.some(({ test }) => test) || isAboutFailingTests(task.text)) return plan
+  const isWanted = plan.source === "named" || (plan.source === "config" && !isQuestion(task.text))
+  return isWanted && !mayBeChat ? plan : undefined
+})
+
+/** The old failures that the task is there to fix: those that it names, or all if it is about failing tests. */
+const failuresToFix = ({ task, inText }: Attempt, before: SuiteResult): ReadonlyArray<string> => {
+  const names = failedCases(before).map(({ name }) => name)
+  const named = names.filter((name) => {
+    const own = name.split(/::| > |\.(?=test)/i).at(-1) ?? name
+    return own.length >= 8 && task.text.includes(own)
+  })
+  if (named.length > 0) return named
+  return isAboutFailingTests(task.text) ? names : (inText?.targets ?? [])
+}
+
+/** Tells the task's own failures from those that it found. Null where the project's tests cannot run here at all. */
+const compareWithStart = Effect.fnUntraced(function* (attempt: Attempt, plan: TestPlan, now: SuiteResult) {
+  const failed = failedCases(now)
+  // A command of the user's that reports no single tests has nothing to compare.
+  const isOpaque = plan.source === "config" && (now.notRun || failed.some(({ name }) => name === COMMAND_CASE))
+  if (plan.source === "named" || isOpaque || (now.exitCode === 0 && !now.notRun)) return toTestRun(now)
+
+  const start = yield* attempt.files.start
+  const known = attempt.atStart?.command === plan.command ? attempt.atStart : undefined
+  const before = now.exitCode === 0 ? now : (known ?? (yield* runAtStart(start, plan, { takenAt: attempt.began })))
+  const brought = now.exitCode === 0 ? [] : newFailures(now, before)
+  const toFix = failuresToFix(attempt, before)
+  const excused = brought.length === 0 && !failed.some(({ name }) => toFix.includes(name))
+  if (excused && now.notRun) return yield* Effect.as(notice(`Nothing was tested. ${now.notRun}`), null)
+  return { ...toTestRun(now, brought), ...(excused && { excused }) }
+})
+
+/** Runs the tests in place if they are quick. Otherwise it lets go of the files, and runs them on a copy. */
+const runWithoutHoldingUp = Effect.fnUntraced(function* (attempt: Attempt, plan: TestPlan, snapshot: string) {
+  const { command } = plan
+  const slow = (yield* Effect.orElseSucceed(slowSuites.read, () => undefined))?.commands ?? []
+  if (!slow.includes(command)) {
+    yield* emit({ type: "testing", command })
+    const quick = yield* Effect.timeoutOption(runSuite(plan), `${QUICK_SECONDS} seconds`)
+    if (Option.isSome(quick)) return quick.value
+    yield* slowSuites.write({ commands: [...slow, command] })
+  }
+  yield* releaseFiles(attempt)
+  yield* emit({ type: "testing", command, final: true })
+  return yield* runInCopy(snapshot, plan)
+})
+
+const runAndCompare = Effect.fnUntraced(function* (attempt: Attempt, plan: TestPlan, snapshot: string) {
+  const { command, source } = plan
+  if (attempt.mayBeChat && source !== "named" && !attempt.inText && !(yield* Workspace).origin)
+    return yield* compareWithStart(attempt, plan, yield* runWithoutHoldingUp(attempt, plan, snapshot))
+  yield* emit({ type: "testing", command })
+  if (attempt.tester) return { command, ...(yield* attempt.tester(command, snapshot)) }
+  const unchanged = attempt.atStart?.command === command && snapshot === (yield* attempt.files.start)
+  return yield* compareWithStart(attempt, plan, (unchanged && attempt.atStart) || (yield* runSuite(plan)))
+})
+
+/** Tests the files as a round left them. Null where nothing was tested. */
+export const testRound = Effect.fn("testRound")(function* (attempt: Attempt, plan: TestPlan, snapshot: string) {
+  if (!(yield* mayRun(plan)))
+    return yield* Effect.as(notice(`Nothing was tested: \`${plan.command}\` was not allowed to run.`), null)
+  yield* attempt.files.beforeChange
+  const test: TestRun | null = yield* runAndCompare(attempt, plan, snapshot)
+  if (test) yield* emit({ type: "test", ...test })
+  return test
+})

@@ -1,0 +1,114 @@
+import { join, relative } from "node:path"
+import * as Effect from "effect/Effect"
+import type { TextTurn } from "../../agent/AgentRun.ts"
+import { Instructions } from "../../agent/context/Instructions.ts"
+import { rulesAndFacts, textsOf } from "../../agent/context/knowledge.ts"
+import { ReadOnly } from "../../agent/planMode.ts"
+import { newCall } from "../../agent/textCalls.ts"
+import { emit } from "../../domain/Event.ts"
+import { isAboutFailingTests, isQuestion } from "../../domain/intent.ts"
+import type { ToolCall } from "../../domain/Message.ts"
+import { Settings } from "../../domain/Settings.ts"
+import { clipMiddle, lastCharacters, oneLine, paragraphs } from "../../domain/text.ts"
+import { Secrets } from "../../host/Secrets.ts"
+import { Workspace } from "../../host/Workspace.ts"
+import type { Attempt } from "../Attempt.ts"
+import { openingPrompt } from "../prompts.ts"
+import { mayRun, planTests } from "../testPlan.ts"
+import { failedCases, toTestRun } from "../testRound.ts"
+import { runSuite } from "../tests/runSuite.ts"
+import { locate } from "./locate.ts"
+import { type Change, changesIn, hasFinished, proseOf } from "./reply.ts"
+import { chooseView, writeRequest } from "./request.ts"
+import { loadSources } from "./sources.ts"
+
+const MAX_GUIDANCE = 4000
+const MAX_CONTEXT = 800
+
+/** The tests are run before the first try, as what fails is the best clue to where the change belongs. */
+const failuresAtStart = Effect.fnUntraced(function* (attempt: Attempt) {
+  const plan = yield* planTests(attempt.task)
+  const isUntouched = (yield* attempt.files.changedPaths).length === 0
+  if (!attempt.atStart && plan && isUntouched && (yield* mayRun(plan))) {
+    yield* attempt.files.beforeChange
+    yield* emit({ type: "testing", command: plan.command })
+    attempt.atStart = yield* runSuite(plan)
+    yield* emit({ type: "test", ...toTestRun(attempt.atStart) })
+  }
+  return attempt.atStart && attempt.atStart.exitCode !== 0 ? failedCases(attempt.atStart) : []
+})
+
+/** The smallest edit that makes a change, so that what the user saves elsewhere in the file meanwhile stays. */
+const toCall = (path: string, { before, after }: Change): ToolCall => {
+  if (!before?.trim()) return newCall("write", { path, content: after })
+  const [old, now] = [before.split("\n"), after.split("\n")]
+  const shorter = Math.min(old.length, now.length)
+  let [head, tail] = [0, 0]
+  while (head < shorter && old[head] === now[head]) head++
+  while (head + tail < shorter && old.at(-1 - tail) === now.at(-1 - tail)) tail++
+  const part = (lines: ReadonlyArray<string>) => lines.slice(head, lines.length - tail).join("\n")
+  do [head, tail] = [Math.max(0, head - 1), Math.max(0, tail - 1)]
+  while (head + tail > 0 && (part(old).trim() === "" || before.indexOf(part(old)) !== before.lastIndexOf(part(old))))
+  return newCall("edit", { path, old: part(old), new: part(now) })
+}
+
+/** Finds the code that a task is about, and asks for the change as fenced text. */
+export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (attempt: Attempt) {
+  const { task, rounds, inText, knowledge } = attempt
+  const { root, directory } = yield* Workspace
+  const { screen } = yield* Secrets
+  const onlyAnswers = isQuestion(task.text) || (yield* ReadOnly)
+  const failed = onlyAnswers ? [] : yield* failuresAtStart(attempt)
+  const context = task.context && `Earlier:\n${lastCharacters(task.context, MAX_CONTEXT)}`
+  const clues = paragraphs(task.text, ...task.success, context)
+  const { sources, newPaths } = yield* loadSources(
+    clues,
+    failed.map(({ name, message }) => `${name}\n${message}`).join("\n"),
+  )
+
+  const isAboutAll = isAboutFailingTests(task.text) || (task.testCommand !== undefined && !attempt.tester)
+  const { ranking, failures } = locate(sources, clues, failed, isAboutAll)
+  if (inText) inText.targets = failures.map(({ name }) => name)
+  const view = chooseView(sources, ranking, rounds.length)
+  const last = rounds.at(-1)
+  const objections = [
+    ...(last?.vetoes ?? []).filter((veto) => !veto.startsWith("The tests failed")),
+    last?.verdict?.critique ?? [],
+  ].flat()
+  const wantsNew = /\b(create|write|add|new)\b/i.test(task.text)
+    ? newPaths.map((path) => relative(root, join(directory, path)))
+    : []
+  const text = writeRequest({
+    view,
+    task: paragraphs(context, openingPrompt({ ...task, testCommand: undefined }, true)),
+    failure: failures[Math.floor(rounds.length / 2) % failures.length],
+    objections: objections.map((each) => oneLine(each, 300)),
+    newPaths: wantsNew,
+    isQuestion: onlyAnswers,
+  })
+
+  const mayChangeTests = /\b(add|write|update|change|extend)\b[^.]{0,30}\btests?\b/i.test(task.text)
+  const scene = { sources, view, newPaths: wantsNew, mayChangeTests }
+  const turn: TextTurn = {
+    request: {
+      system: paragraphs(
+        "You are an expert programmer.",
+        clipMiddle((yield* Instructions).guidance(textsOf(knowledge.lessons)), MAX_GUIDANCE),
+        rulesAndFacts(knowledge),
+      ),
+      messages: [{ role: "user", text: yield* screen(text), images: attempt.images }],
+      effort: (yield* Settings).effort ?? "low",
+      // The likeliest answer comes first. After that, only a different one can help.
+      temperature: rounds.length === 0 ? 0.1 : 0.8,
+      // Room to write all that it was shown again, and not to go on without end.
+      maxTokens: wantsNew.length > 0 || onlyAnswers ? 2048 : 400 + Math.round(text.length / 3),
+      until: onlyAnswers ? undefined : (reply) => hasFinished(reply, scene),
+    },
+    read: (reply) => {
+      const changes = onlyAnswers ? [] : changesIn(reply, scene)
+      const calls = changes.map((change) => toCall(relative(directory, join(root, change.path)), change))
+      return { calls, answer: calls.length > 0 ? proseOf(reply) || "Changed the code." : reply }
+    },
+  }
+  return turn
+})
