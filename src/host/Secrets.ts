@@ -9,7 +9,7 @@ import type { SetupError } from "../domain/errors.ts"
 import { homeFolder, namesIn } from "./paths.ts"
 import { committedAmong, findSecretFiles, neighbouringSecretFiles, secretFilesIn } from "./secrets/find.ts"
 import { keyStoresAtHome, privateDotfiles, toolConfigs } from "./secrets/home.ts"
-import { keyOf, MASK, makeKnownSecrets } from "./secrets/known.ts"
+import { asDoubtful, keyOf, MASK, makeKnownSecrets } from "./secrets/known.ts"
 import { commonKeysIn, vendorKeysIn } from "./secrets/shapes.ts"
 import { looksRandom, type Secret, secretsInText, secretsInVariables } from "./secrets/values.ts"
 import { smallText } from "./sensitive.ts"
@@ -40,7 +40,7 @@ const MAX_FILES_IN_STORE = 20
 const guessSecrets = (text: string): Array<Secret> =>
   secretsInText(text)
     .filter(({ value }) => looksRandom(value) && !/[\s()[\]{}]/.test(value))
-    .map((secret) => ({ ...secret, kind: "likely" }))
+    .map(asDoubtful)
 
 const homeFiles = (env: Variables): Array<string> => {
   const home = homeFolder(env)
@@ -80,7 +80,7 @@ const makeSecrets = (env: Variables, project: WorkspaceValue | undefined): Secre
     learnFiles(neighbouringSecretFiles(workspace, env))
     for (const text of [...new Set(homeFiles(env))].map(smallText).filter(Boolean)) {
       const found = secretsInText(text).filter(({ kind, value }) => kind === "certain" && !/[\s$(){}]/.test(value))
-      known.add([...found.map((secret): Secret => ({ ...secret, kind: "likely" })), ...commonKeysIn(text).map(keyOf)])
+      known.add([...found.map(asDoubtful), ...commonKeysIn(text).map(keyOf)])
     }
   }
 

@@ -3,12 +3,16 @@ import { join, relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import ignore from "ignore"
 import { Environment, type Variables } from "../../domain/Environment.ts"
+import { SetupError } from "../../domain/errors.ts"
 import { expandHome, isInside } from "../paths.ts"
 import { ancestors, type WorkspaceValue } from "../Workspace.ts"
 import { listFiles, packageFolders } from "./find.ts"
 
 // The patterns of `files.deny_read` and `files.deny_write`. They are those of `.gitignore`, from the project's root,
 // but `./a` is at the root alone, and `/a`, `~/a` and `../a` lead outside it.
+
+/** Each is a mount in the sandbox. */
+const MAX_PATHS = 1000
 
 const wildcard = /[*?[]/
 const escaped = (path: string) => path.replace(/[\\*?[\]]/g, "\\$&")
@@ -62,5 +66,9 @@ export const findDenied = Effect.fnUntraced(function* (patterns: ReadonlyArray<s
     relative(root, path)
       .split("/")
       .some((step) => packageFolders.includes(step))
-  return [...new Set(topmost)].filter((path) => !isPackages(path))
+  const paths = [...new Set(topmost)].filter((path) => !isPackages(path))
+  if (paths.length <= MAX_PATHS) return paths
+  return yield* new SetupError({
+    message: `The deny rules (${patterns.join(", ")}) match ${paths.length} separate paths, and the sandbox can cover ${MAX_PATHS}. Deny their folders instead.`,
+  })
 })

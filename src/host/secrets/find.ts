@@ -82,7 +82,10 @@ export const trackedAmong = Effect.fnUntraced(function* (paths: ReadonlyArray<st
 
 /** Those of the values that stand in committed code. They go to git on its input, where no other process sees them. */
 export const committedAmong = (values: ReadonlyArray<string>, root: string): Effect.Effect<Array<string>> => {
-  const notCode = [".env", ".env.*", "*.env", ".envrc", ".npmrc", "*.log"].map((name) => `:(exclude,glob)**/${name}`)
+  // A secret file does not vouch for its own values, unless it is `.env.test`.
+  const notCode = [".env", ".env.[!t]*", "*.env", ".envrc", ".npmrc", "*.log"].map(
+    (name) => `:(exclude,glob)**/${name}`,
+  )
   const args = ["grep", "--no-color", "-I", "-h", "-o", "-F", "-f", "-", "HEAD", "--", ...notCode]
   return git(args, { cwd: root, input: values.join("\n"), accept: [0, 1], maxBytes: 5_000_000 }).pipe(
     Effect.timeout(COMMITTED_SECONDS * 1000),

@@ -125,7 +125,7 @@ export const findHidden = Effect.fnUntraced(function* (options: {
     if (isEnvFile(path)) return deniedReal.includes(realpathSync(path)) ? "" : envStandIn(smallText(path), sampleLines)
     return configs.includes(path) || isRegistryConfig(path) ? configStandIn(path) : undefined
   }
-  const isCovered = (path: string) => [...deniedReal, ...dotfiles].some((each) => each !== path && isInside(each, path))
+  const isCovered = (path: string) => [...deniedReal, ...dotfiles].some((each) => path.startsWith(`${each}/`))
   const files = Array.dedupeWith(
     secret.map((path): HiddenFile => ({ path: realpathSync(path), text: textOf(path) })),
     (a, b) => a.path === b.path,

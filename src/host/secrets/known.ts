@@ -21,6 +21,9 @@ const formsOf = (value: string) => [
 
 export const keyOf = (value: string): Secret => ({ name: "", value, kind: "certain" })
 
+export const asDoubtful = (secret: Secret): Secret =>
+  secret.kind === "certain" ? { ...secret, kind: "likely" } : secret
+
 /** The secret values that `loop` has come across, and those that have turned out to be ordinary text. */
 export const makeKnownSecrets = () => {
   const secrets = new Map<string, Secret>()
@@ -46,8 +49,10 @@ export const makeKnownSecrets = () => {
     const text = content.replace(/^\uFEFF/, "").replaceAll("\r", "")
     const variables = isEnvFile(path) || isEnvSample(path) ? parseEnv(text) : {}
     const found = [...secretsInVariables({ ...variables }, true), ...secretsInText(text)]
-    if (isEnvSample(path)) allow(found.map(({ value }) => value))
-    else add([...found, ...commonKeysIn(text).map(keyOf)])
+    if (isEnvSample(path)) return allow(found.map(({ value }) => value))
+    // The values of `.env.test` are fixtures if they are committed.
+    add(/\.env\.test[^/]*$/.test(path) ? found.map(asDoubtful) : found)
+    add(commonKeysIn(text).map(keyOf))
   }
 
   const mask = (text: string): string => {

@@ -194,6 +194,14 @@ describe("in a project", () => {
     )
   })
 
+  it.live("the committed values of .env.test are fixtures, and the user's own in it are not", () => {
+    const fixtures = `SMTP_PASSWORD=test_smtp_password\nAPP_SECRET=${madeUp("committed")}\n`
+    const untracked = { "test/.env.test": `${fixtures}OWN_TOKEN=${secret}\n` }
+    return withSecrets({ committed: { "test/.env.test": fixtures }, untracked }, function* () {
+      expect(yield* sh("cat test/.env.test")).toContain(`${fixtures}OWN_TOKEN=${MASK}`)
+    })
+  })
+
   it.live("a random password in an uncommitted config is masked, but not one that the model made up", () =>
     withSecrets({ untracked: { "local.json": `{"password": "${secret}"}` } }, function* () {
       expect(yield* textOf("read", { path: "local.json" })).toContain(`{"password": "${MASK}"}`)
