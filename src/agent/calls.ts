@@ -1,3 +1,4 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { emit } from "../domain/Event.ts"
 import { interrupted, type ToolCall, type ToolMessage } from "../domain/Message.ts"
@@ -31,13 +32,15 @@ const runCall = Effect.fnUntraced(function* (
     if ((yield* ReadOnly) && call.name !== "task") return { text: readOnlyRefusal, failed: true } satisfies ToolResult
     yield* run.beforeChange
   }
+  const began = yield* Clock.currentTimeMillis
   const result = yield* Effect.provideService(tools.run(call), Caller, {
     run,
     tools,
     callId: call.id,
     keepIfInterrupted,
   })
-  run.onResult(call, result)
+  const seconds = Math.floor(((yield* Clock.currentTimeMillis) - began) / 1000)
+  run.onResult(call, { ...result, seconds: seconds || undefined })
   return result
 })
 

@@ -17,7 +17,10 @@ export const Verdict = Schema.Struct({
   /** The user's rules that the work breaks, by their numbers in the evidence. */
   brokenRules: Schema.optionalWith(
     Schema.Array(
-      Schema.Struct({ rule: Schema.Union(Schema.Number, Schema.NumberFromString), evidence: Schema.String }),
+      Schema.Struct({
+        rule: Schema.Union(Schema.Number, Schema.NumberFromString),
+        evidence: Schema.optionalWith(Schema.String, { default: () => "", nullable: true }),
+      }),
     ),
     { nullable: true },
   ),

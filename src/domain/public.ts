@@ -29,6 +29,8 @@ export interface Verdict {
   readonly critique: string
   readonly suggestions: ReadonlyArray<string>
   readonly criteria: ReadonlyArray<{ readonly criterion: string; readonly met: boolean; readonly evidence: string }>
+  /** The user's rules that the judge found broken, numbered as it was shown them. */
+  readonly brokenRules?: ReadonlyArray<{ readonly rule: number; readonly evidence: string }> | undefined
 }
 
 export interface TaskResult {

@@ -27,6 +27,9 @@ export const printable = (text: string): string =>
 
 export const bullets = (lines: ReadonlyArray<string>): string => lines.map((line) => `- ${line}`).join("\n")
 
+export const numbered = (lines: ReadonlyArray<string>): string =>
+  lines.map((line, index) => `${index + 1}. ${line}`).join("\n")
+
 /** An ISO time stamp, cut to the minute. */
 export const toMinute = (time: string): string => time.slice(0, 16).replace("T", " ")
 

@@ -36,8 +36,15 @@ const criteriaVetoes = (task: Task, verdict: Verdict, threshold: number): Array<
 }
 
 /** A veto stops a round from passing, however well it was scored. With no verdict the tests decide. With neither, nothing has passed. */
-export const outcomeOf = (task: Task, test: TestRun | null, verdict: Verdict | null, threshold: number) => {
+export const outcomeOf = (
+  task: Task,
+  test: TestRun | null,
+  verdict: Verdict | null,
+  threshold: number,
+  otherVetoes: ReadonlyArray<string> = [],
+) => {
   const vetoes = [
+    ...otherVetoes,
     ...(test && testsFailed({ test }) ? [testsVeto(test)] : []),
     ...(verdict ? criteriaVetoes(task, verdict, threshold) : []),
   ]

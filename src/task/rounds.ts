@@ -13,6 +13,7 @@ import { hasStalled, outcomeOf, testsFailed } from "./assess.ts"
 import { changesForReview } from "./judge/diff.ts"
 import { Judge } from "./judge/Judge.ts"
 import { feedbackPrompt, openingPrompt, verdictNote } from "./prompts.ts"
+import { awaitsJudge, brokenRules, checkRound, countSentBack, maySendBack, rulesToJudge, ruleVeto } from "./rules.ts"
 import { planTests } from "./testPlan.ts"
 import { testRound, testsFor } from "./testRound.ts"
 import { rememberTextModel } from "./text/toolMode.ts"
@@ -36,6 +37,7 @@ const needsJudge = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRou
   if (!(yield* Settings).judge) return false
   if (!attempt.inText) return true
   if (testsFailed(round)) return false
+  if (yield* awaitsJudge(attempt)) return true
   const turnedGreen = round.test !== null && attempt.inText.targets.length > 0
   return !(turnedGreen && !hasCriteria(attempt.task) && (yield* judgesItself(attempt)))
 })
@@ -51,6 +53,7 @@ const askJudge = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound
     task: attempt.task,
     actions: [...attempt.rounds, round].flatMap(({ actions }) => actions),
     instructions: paragraphs(...(yield* Instructions).files.map(({ text }) => text)),
+    rules: rulesToJudge(attempt),
     hasHiddenTests: attempt.tester !== undefined,
     isTerse: yield* judgesItself(attempt),
   })
@@ -66,21 +69,27 @@ const playRound = Effect.fn("playRound")(function* (attempt: Attempt, prompt: Us
   const snapshot = yield* work(attempt, open, prompt)
   const changed = yield* files.changedPaths
   const plan = yield* testsFor(attempt, changed)
-  if (plan) open.test = yield* testRound(attempt, plan, snapshot)
+  const failedChecks = yield* checkRound(attempt, changed)
+  // A rule can send work back only while the task still holds the files.
+  const holdsFiles = yield* maySendBack(attempt, failedChecks)
+  if (plan) open.test = yield* testRound(attempt, plan, snapshot, holdsFiles)
 
   const isChat = attempt.mayBeChat === true && rounds.length === 0 && changed.length === 0 && !plan
   if (isChat) attempt.task = { ...attempt.task, testCommand: undefined }
   // Tests that ran in the background have released the files already.
-  const maxRounds = isChat || attempt.changes ? 1 : maxRoundsFor(attempt.task, open.test !== null, settings)
-  const isLast = maxRounds === 1
+  const usualRounds = isChat || attempt.changes ? 1 : maxRoundsFor(attempt.task, open.test !== null, settings)
+  const roundsForRule = isChat || attempt.changes ? 1 : (settings.max_iterations ?? DEFAULT_ROUNDS)
+  const isLast = (holdsFiles ? roundsForRule : usualRounds) === 1
   const verdict = (yield* needsJudge(attempt, open)) ? yield* askJudge(attempt, open, snapshot, isLast) : null
 
-  const outcome = outcomeOf(attempt.task, open.test, verdict, settings.convergence_threshold)
+  const broken = brokenRules(attempt, failedChecks, verdict)
+  const maxRounds = broken.length > 0 && !attempt.changes ? roundsForRule : usualRounds
+  const outcome = outcomeOf(attempt.task, open.test, verdict, settings.convergence_threshold, broken.map(ruleVeto))
   const round: Round = { ...open, snapshot, verdict, ...outcome }
   rounds.push(round)
   attempt.unfinished = undefined
   if (verdict || round.test) yield* emit({ type: "verdict", round: rounds.length, verdict, ...outcome })
-  return { round, maxRounds }
+  return { round, maxRounds, broken }
 })
 
 /** Leaves what later tasks should know of this one. */
@@ -109,6 +118,7 @@ export const playRounds = Effect.fn("playRounds")(function* (attempt: Attempt) {
       yield* notice("Two rounds brought no gain, so this is the last.")
       return yield* noteLastRound(attempt, played.round)
     }
+    yield* countSentBack(played.broken)
     prompt = { role: "user", text: feedbackPrompt(played.round), synthetic: true }
   }
 })

@@ -88,9 +88,14 @@ const runWithoutHoldingUp = Effect.fnUntraced(function* (attempt: Attempt, plan:
   return yield* runInCopy(snapshot, plan)
 })
 
-const runAndCompare = Effect.fnUntraced(function* (attempt: Attempt, plan: TestPlan, snapshot: string) {
+const runAndCompare = Effect.fnUntraced(function* (
+  attempt: Attempt,
+  plan: TestPlan,
+  snapshot: string,
+  inPlace: boolean,
+) {
   const { command, source } = plan
-  if (attempt.mayBeChat && source !== "named" && !attempt.inText && !(yield* Workspace).origin)
+  if (!inPlace && attempt.mayBeChat && source !== "named" && !attempt.inText && !(yield* Workspace).origin)
     return yield* compareWithStart(attempt, plan, yield* runWithoutHoldingUp(attempt, plan, snapshot))
   yield* emit({ type: "testing", command })
   if (attempt.tester) return { command, ...(yield* attempt.tester(command, snapshot)) }
@@ -99,11 +104,16 @@ const runAndCompare = Effect.fnUntraced(function* (attempt: Attempt, plan: TestP
 })
 
 /** Tests the files as a round left them. Null where nothing was tested. */
-export const testRound = Effect.fn("testRound")(function* (attempt: Attempt, plan: TestPlan, snapshot: string) {
+export const testRound = Effect.fn("testRound")(function* (
+  attempt: Attempt,
+  plan: TestPlan,
+  snapshot: string,
+  inPlace: boolean,
+) {
   if (!(yield* mayRun(plan)))
     return yield* Effect.as(notice(`Nothing was tested: \`${plan.command}\` was not allowed to run.`), null)
   yield* attempt.files.beforeChange
-  const test: TestRun | null = yield* runAndCompare(attempt, plan, snapshot)
+  const test: TestRun | null = yield* runAndCompare(attempt, plan, snapshot, inPlace)
   if (test) yield* emit({ type: "test", ...test })
   return test
 })

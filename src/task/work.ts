@@ -25,8 +25,8 @@ const runAgent = Effect.fnUntraced(function* (
     conversation: yield* Conversation,
     system: attempt.system,
     beforeChange: attempt.files.beforeChange,
-    onResult: (call, { text, failed = false, denied, assisted = false }) => {
-      round.actions.push({ tool: call.name, arguments: call.arguments, result: text, failed, denied })
+    onResult: (call, { text, failed = false, denied, assisted = false, seconds }) => {
+      round.actions.push({ tool: call.name, arguments: call.arguments, result: text, failed, denied, seconds })
       attempt.assisted ||= assisted
     },
     onSteering: (typed) => {

@@ -15,6 +15,8 @@ import { parseTextArguments, type Tool, ToolError, type ToolOutput } from "./Too
 
 export interface ToolResult extends ToolOutput {
   readonly denied?: boolean
+  /** How long the call took, if that was a second or more. */
+  readonly seconds?: number | undefined
 }
 
 export interface ToolsService {

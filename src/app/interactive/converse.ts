@@ -54,13 +54,13 @@ const learnMeanwhile = Effect.gen(function* () {
 
 /** Gives the exit code, and the conversation's id if there is something to carry on. */
 const follow = Effect.fnUntraced(function* (frontEnd: FrontEnd) {
-  const { state } = yield* Interaction
+  const { state, offers } = yield* Interaction
   yield* learnMeanwhile
   if ("nextLine" in frontEnd) {
     yield* Effect.zipRight(opening, followScript(frontEnd.nextLine))
     return { exitCode: state.exitCode, saved: undefined }
   }
-  yield* followUser(frontEnd.inputs, opening)
+  yield* Effect.provideService(followUser(frontEnd.inputs, opening), User, offers.listeningTo(frontEnd.user))
   const { id, messages } = yield* Conversation
   return { exitCode: state.model ? 0 : state.exitCode, saved: messages().length > 0 ? id : undefined }
 })

@@ -6,6 +6,7 @@ import { knowledgeInUse, textsOf } from "../../agent/context/knowledge.ts"
 import { Events } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
+import type { UserService } from "../../host/User.ts"
 import { addLesson, type RuleOptions } from "../../learning/optimizer/learned.ts"
 import { draftCheck } from "../../learning/rules/draftCheck.ts"
 import { findContradicted, mayHoldRule, type Remark, wordRule } from "../../learning/rules/wordRule.ts"
@@ -113,7 +114,14 @@ export const makeOffers = Effect.fnUntraced(function* (show: Show, keys: string)
         earlier = task
       }),
     steered: (text: string) => hear(text, "correction"),
-    refused: (reason: string) => hear(reason, "refusal"),
+    /** The same user, whose reasons for a refusal are heard. A tool's result could be made to look like one. */
+    listeningTo: (user: UserService): UserService => ({
+      ...user,
+      approve: (request) =>
+        Effect.tap(user.approve(request), (answer) =>
+          typeof answer === "object" ? hear(answer.refusal, "refusal") : Effect.void,
+        ),
+    }),
     undone: () => {
       wasUndone = true
     },

@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import { parseJson } from "../../domain/json.ts"
 import { MAX_RULE_LENGTH } from "../../domain/Knowledge.ts"
 import { Settings } from "../../domain/Settings.ts"
-import { clipMiddle, oneLine, paragraphs, tagged } from "../../domain/text.ts"
+import { clipMiddle, numbered, oneLine, paragraphs, tagged } from "../../domain/text.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Models } from "../../model/Models.ts"
 import { tidyRule } from "../optimizer/learned.ts"
@@ -50,8 +50,7 @@ Reply with one JSON object: {"rule": "…" or null, "contradicts": the number of
 const contradictionPrompt = `A user has given a coding agent a new rule. Decide whether one of the rules in force cannot hold beside it.
 Reply with one JSON object: {"contradicts": that rule's number, or null}`
 
-const numbered = (rules: ReadonlyArray<string>) =>
-  tagged("rules_in_force", rules.map((text, index) => `${index + 1}. ${text}`).join("\n"))
+const inForce = (rules: ReadonlyArray<string>) => tagged("rules_in_force", numbered(rules))
 
 const occasions = {
   correction: "",
@@ -70,7 +69,7 @@ export const wordRule = Effect.fn("wordRule")(function* (remark: Remark, rules: 
     Wording,
     wordingPrompt,
     paragraphs(
-      numbered(rules),
+      inForce(rules),
       tagged("their_earlier_request", oneLine(remark.request ?? "", 500)),
       occasions[remark.source],
       tagged("message", clipMiddle(remark.text, 2000)),
@@ -84,6 +83,6 @@ export const wordRule = Effect.fn("wordRule")(function* (remark: Remark, rules: 
 /** The one of the other rules that a new one contradicts, if any. */
 export const findContradicted = Effect.fn("findContradicted")(function* (text: string, others: ReadonlyArray<string>) {
   if (others.length === 0) return undefined
-  const answer = yield* askFor(Wording, contradictionPrompt, paragraphs(numbered(others), tagged("new_rule", text)))
+  const answer = yield* askFor(Wording, contradictionPrompt, paragraphs(inForce(others), tagged("new_rule", text)))
   return others[(answer?.contradicts ?? 0) - 1]
 })

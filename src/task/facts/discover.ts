@@ -87,7 +87,7 @@ const quickerCommand = (slow: Run, all: ReadonlyArray<Run>): Discovery | undefin
   if (all.some((run) => commandOf(run.chain) === commandOf(slow.chain) && isQuick(run))) return undefined
   const quick = all.find((run) => hasWorked(run) && isQuick(run) && haveSameJob(slow.chain, run.chain))
   if (!quick) return undefined
-  const took = (run: Run) => ({ command: commandOf(run.chain), outcome: `took ${Math.ceil(run.seconds ?? 0)} s` })
+  const took = (run: Run) => ({ command: commandOf(run.chain), outcome: `took ${Math.ceil(run.seconds || 1)} s` })
   const [good, bad] = [took(quick), took(slow)]
   const text = `\`${good.command}\` ${good.outcome}, where \`${bad.command}\` ${bad.outcome}.`
   return { chain: quick.chain, text, evidence: [bad, good] }

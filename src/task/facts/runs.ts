@@ -122,7 +122,7 @@ export const runsOf = (actions: ReadonlyArray<Action>, folder: string): Array<Ru
         obstacle: outcome === "failed" ? obstacle : undefined,
         testsFailed: failingTests.test(action.result),
         // Its time includes the wait for the user's approval.
-        seconds: unsandboxed ? undefined : action.seconds,
+        seconds: unsandboxed ? undefined : (action.seconds ?? 0),
         edits,
       },
     ]

@@ -40,6 +40,15 @@ const replySchema = object({
   criteria: { type: "array", items: object({ criterion: text, met: { type: "boolean" }, evidence: text }) },
 })
 
+const withRules = {
+  system: `${system}
+The user's rules are numbered. Hold the work to each, and add those that it breaks to the object: "brokenRules": [{"rule": 1, "evidence": "…"}]`,
+  replySchema: object({
+    ...replySchema.properties,
+    brokenRules: { type: "array", items: object({ rule: { type: "integer" }, evidence: text }) },
+  }),
+}
+
 /** On a CPU each token of the prompt and the reply takes time, and judging should take less than the work did. */
 const terse = {
   system: `Review a change to code. Score it 9 if the diff does what the task asks, and 3 if it does not. Reply in JSON: {"score": N, "critique": "ten words at most"}`,
@@ -55,8 +64,8 @@ const make = Effect.gen(function* () {
   const { screen } = yield* Secrets
   const { convergence_threshold } = yield* Settings
 
-  const ask = Effect.fnUntraced(function* ({ isTerse, task }: Evidence, messages: ReadonlyArray<Message>) {
-    const manner = isTerse && !hasCriteria(task) ? terse : { system, replySchema }
+  const ask = Effect.fnUntraced(function* ({ isTerse, task, rules = [] }: Evidence, messages: ReadonlyArray<Message>) {
+    const manner = rules.length > 0 ? withRules : isTerse && !hasCriteria(task) ? terse : { system, replySchema }
     const { message, reason } = yield* models.generate("judge", { ...manner, messages, tools: [] })
     const verdict = Either.mapLeft(parseVerdict(message.text || (message.calls[0]?.arguments ?? "")), (why) =>
       reason === "length" ? "it was too long, and was cut off at the output limit" : why,

@@ -1,7 +1,16 @@
 import type { Action, TestRun } from "../../domain/Episode.ts"
 import { argumentsOf } from "../../domain/Message.ts"
 import type { Task } from "../../domain/Task.ts"
-import { bullets, clipMiddle, lastCharacters, oneLine, paragraphs, tagged, wholeCharacters } from "../../domain/text.ts"
+import {
+  bullets,
+  clipMiddle,
+  lastCharacters,
+  numbered,
+  oneLine,
+  paragraphs,
+  tagged,
+  wholeCharacters,
+} from "../../domain/text.ts"
 import { testReport } from "../testReport.ts"
 
 /** What the judge goes by. It holds no lessons, so that they cannot win by pleasing it. */
@@ -14,6 +23,8 @@ export interface Evidence {
   readonly test: TestRun | null
   /** The project's own, such as AGENTS.md. */
   readonly instructions?: string
+  /** The user's. A verdict names them by number, from 1. */
+  readonly rules?: ReadonlyArray<string>
   /** The test run had tests that the agent could not see. */
   readonly hasHiddenTests?: boolean
   /** The judge is a small, slow model: it gets the gist, and answers in a line. */
@@ -89,6 +100,7 @@ export const presentEvidence = (evidence: Evidence, size: number): string => {
   const tests = changedTests(changedFiles, test?.command)
   return paragraphs(
     tagged("project_instructions", share(instructions, 0.15)),
+    tagged("rules", numbered(evidence.rules ?? [])),
     tagged("earlier_conversation", share(task.context ?? "", 0.1)),
     tagged("task", share(task.text, 0.25)),
     tagged("success_criteria", bullets(task.success)),
