@@ -4,6 +4,7 @@ import * as Layer from "effect/Layer"
 import { Settings } from "../domain/Settings.ts"
 import { type ModelFailure, Models } from "../model/Models.ts"
 import type { AgentRun } from "./AgentRun.ts"
+import { Hooks } from "./tools/Hooks.ts"
 import { Tools } from "./tools/Tools.ts"
 import { takeTurns } from "./turns.ts"
 
@@ -15,7 +16,10 @@ export interface AgentService {
 const make = Effect.gen(function* () {
   const tools = yield* Tools
   const services = Context.make(Models, yield* Models).pipe(Context.add(Settings, yield* Settings))
-  return Agent.of({ run: (run) => Effect.provide(takeTurns(run, tools), services) })
+  const { aroundRun } = yield* Hooks
+  return Agent.of({
+    run: (run) => aroundRun(run, (prompt) => Effect.provide(takeTurns({ ...run, prompt }, tools), services)),
+  })
 })
 
 export class Agent extends Context.Tag("loop/Agent")<Agent, AgentService>() {

@@ -28,15 +28,27 @@ export const parseToolRule = (entry: string): ToolRule => {
 export const isRuleFor = (tool: string) => (rule: ToolRule) =>
   rule.tool === "*" || `${tool.toLowerCase()}__`.startsWith(`${rule.tool}__`)
 
-/** `git log:*` and `git log *` take any arguments. A pattern with no such end is the whole command. */
-const fits = (command: string, pattern: string): boolean => {
-  const start = pattern.replace(/[: ]?\*$/, "")
-  if (command === start) return true
-  return /[: ]\*$/.test(pattern)
-    ? command.startsWith(`${start} `) || command.startsWith(`${start}:`)
-    : start !== pattern && command.startsWith(start)
+/** Each `*` stands for any text. A regular expression would take exponential time on a pattern with many. */
+export const fitsWildcards = (text: string, pattern: string): boolean => {
+  const [first = "", ...rest] = pattern.split("*")
+  const last = rest.pop()
+  if (last === undefined || !text.startsWith(first)) return text === pattern
+  let end = first.length
+  for (const piece of rest) {
+    const start = text.indexOf(piece, end)
+    if (start < 0) return false
+    end = start + piece.length
+  }
+  return text.slice(end).endsWith(last)
+}
+
+/** `git log:*` and `git log *` take any arguments, or none. A pattern with no `*` is the whole command. */
+export const fitsCommand = (command: string, pattern: string): boolean => {
+  const start = pattern.replace(/[: ]\*$/, "")
+  const forms = start === pattern ? [pattern] : [start, `${start} *`, `${start}:*`]
+  return forms.some((form) => fitsWildcards(command, form))
 }
 
 /** Every command in the line needs a pattern. A line that does more than run commands fits none. */
 export const fitsPatterns = (line: string, patterns: ReadonlyArray<string>): boolean =>
-  simpleCommands(line)?.every((words) => patterns.some((pattern) => fits(words.join(" "), pattern))) ?? false
+  simpleCommands(line)?.every((words) => patterns.some((pattern) => fitsCommand(words.join(" "), pattern))) ?? false

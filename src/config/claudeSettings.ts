@@ -22,6 +22,8 @@ export interface ClaudeSettings {
   readonly projectPath: string | undefined
   readonly bytes: Uint8Array
   readonly values: Readonly<Record<string, unknown>>
+  /** It is not a JSON object, and counts as empty. */
+  readonly isBroken?: boolean
 }
 
 /** A rule such as `Read(./payroll/**)`. A bare `Read` has no specifier. */
@@ -38,7 +40,7 @@ const readFile = (path: string, projectPath?: string): Either.Either<ClaudeSetti
     // A broken file stops `loop` only if going on would drop a deny rule.
     return text.includes("deny")
       ? Either.left(`${path} is not valid JSON, so its deny rules cannot be followed. Fix the file.`)
-      : Either.right({ path, projectPath, bytes, values: {} })
+      : Either.right({ path, projectPath, bytes, values: {}, isBroken: true })
   }).pipe(Either.mapLeft((message) => new SetupError({ message })))
 
 /** The settings files that exist, weakest first: the user's, the project's, and the project's local one. */
@@ -51,15 +53,19 @@ export const readClaudeSettings = Effect.gen(function* () {
   return yield* Either.all(files.filter(({ path }) => existsSync(path)).map(({ path, name }) => readFile(path, name)))
 })
 
+export const parsePermissionRule = (rule: unknown): PermissionRule | undefined => {
+  const [, tool, specifier] = (typeof rule === "string" && /^([^()\s]+)\s*(?:\((.*)\))?$/s.exec(rule.trim())) || []
+  return tool ? { tool, specifier: specifier?.trim() } : undefined
+}
+
 /** One list of a file's `permissions`. What is not a rule is skipped. */
 export const permissionRules = ({ values }: ClaudeSettings, list: "allow" | "ask" | "deny"): Array<PermissionRule> =>
-  [Predicate.isRecord(values.permissions) ? values.permissions[list] : []].flat().flatMap((rule) => {
-    const [, tool, specifier] = (typeof rule === "string" && /^([^()\s]+)\s*(?:\((.*)\))?$/s.exec(rule.trim())) || []
-    return tool ? { tool, specifier: specifier?.trim() } : []
-  })
+  [Predicate.isRecord(values.permissions) ? values.permissions[list] : []]
+    .flat()
+    .flatMap((rule) => parsePermissionRule(rule) ?? [])
 
 /** In a rule `//a` is absolute, and `/a` starts at the project's root, or beside the user's own settings file. */
-const toPattern = (specifier: string, { path, projectPath }: ClaudeSettings): string => {
+export const toPattern = (specifier: string, { path, projectPath }: ClaudeSettings): string => {
   if (specifier.startsWith("//")) return specifier.slice(1)
   if (!specifier.startsWith("/")) return specifier
   return projectPath ? `.${specifier}` : join(path, "..", specifier)

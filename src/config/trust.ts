@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import { sha256 } from "../host/hash.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { document } from "../storage/records.ts"
+import { CLAUDE_SETTINGS } from "./claudeSettings.ts"
 import { markdownPaths, readTextFile } from "./markdownFiles.ts"
 
 export const PROJECT_CONFIG = ".loop/config.yaml"
@@ -20,7 +21,7 @@ const trusted = document(
 const filesToTrust = Effect.gen(function* () {
   const { root } = yield* Workspace
   const commands = markdownPaths(join(root, COMMANDS)).map((path) => join(COMMANDS, path))
-  const [, entries] = yield* Effect.partition([PROJECT_CONFIG, MCP_CONFIG, ...commands], (path) =>
+  const [, entries] = yield* Effect.partition([PROJECT_CONFIG, MCP_CONFIG, ...CLAUDE_SETTINGS, ...commands], (path) =>
     Either.map(readTextFile(join(root, path)), (bytes) => [path, sha256(bytes)] as const),
   )
   return Object.fromEntries(entries)

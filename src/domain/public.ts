@@ -94,7 +94,7 @@ export type Event =
   | ({ readonly type: "result" } & TaskResult)
 
 export interface ApprovalRequest {
-  readonly action: "run" | "read" | "write" | "connect"
+  readonly action: "run" | "read" | "write" | "connect" | "call"
   /** The command line, the path, or the host. A port of this machine is `localhost:PORT`. */
   readonly subject: string
   /** Set where "always" would allow every command that starts with these words, and not just this one. */

@@ -2,11 +2,12 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
+import { readClaudeSettings } from "../../config/claudeSettings.ts"
 import { Environment } from "../../domain/Environment.ts"
 import { Settings } from "../../domain/Settings.ts"
 import type { Scratch } from "../../host/Scratch.ts"
 import type { Workspace } from "../../host/Workspace.ts"
-import { Hooks, noHooks } from "../tools/Hooks.ts"
+import { Hooks, nestHooks, noHooks } from "../tools/Hooks.ts"
 import type { Tool } from "../tools/Tool.ts"
 import { type McpServers, noServers, startServers } from "./mcp/servers.ts"
 import { findSkills } from "./skills/find.ts"
@@ -56,9 +57,21 @@ const make = (web: ReadonlyArray<Tool>, servers: McpServers): ExtensionsService 
   })),
 })
 
-const loadHooks = Effect.gen(function* () {
+const ownHooks = Effect.gen(function* () {
   if (Object.keys((yield* Settings).hooks).length === 0) return noHooks
   return yield* (yield* Effect.promise(() => import("./hooks.ts"))).makeHooks
+})
+
+const claudeModule = Effect.promise(() => import("./claude/load.ts"))
+
+const loadHooks = Effect.gen(function* () {
+  const [own, files] = [yield* ownHooks, yield* readClaudeSettings]
+  return files.length === 0 ? own : nestHooks(own, yield* (yield* claudeModule).loadClaudeHooks(files))
+})
+
+const loadLimits = Effect.gen(function* () {
+  const files = yield* readClaudeSettings
+  return files.length === 0 ? noHooks : yield* (yield* claudeModule).loadClaudeLimits(files)
 })
 
 /** What the user and the project add to the agent. Each part is loaded only where it is used. */
@@ -68,9 +81,9 @@ export class Extensions extends Context.Tag("loop/Extensions")<Extensions, Exten
     Layer.effect(Hooks, loadHooks),
   )
 
-  /** For replays: nothing that runs a command of the user's or reaches outside. */
+  /** For replays: nothing that runs a command of the user's or reaches outside. Deny rules still hold. */
   static readonly skillsOnly = Layer.merge(
     Layer.succeed(Extensions, make([], noServers)),
-    Layer.succeed(Hooks, noHooks),
+    Layer.effect(Hooks, loadLimits),
   )
 }

@@ -1,5 +1,6 @@
-import { rmSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { Environment } from "../../domain/Environment.ts"
 import { notice } from "../../domain/Event.ts"
@@ -11,7 +12,7 @@ import { Scratch } from "../../host/Scratch.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Shell } from "../../host/shell/Shell.ts"
 import { Workspace } from "../../host/Workspace.ts"
-import type { HooksService } from "../tools/Hooks.ts"
+import { type HooksService, noHooks } from "../tools/Hooks.ts"
 import type { ToolOutput } from "../tools/Tool.ts"
 import { scriptLine } from "./script.ts"
 
@@ -25,43 +26,54 @@ const isFor = (tool: string, { tools = ["*"] }: Hook): boolean =>
       name.endsWith("*") ? tool.toLowerCase().startsWith(name.slice(0, -1)) : tool.toLowerCase() === name,
     )
 
-/** Runs a hook with the event as JSON on its input. Gives what it said if it failed, and nothing if it passed. */
-const runHook = Effect.fn("runHook")(
-  function* (hook: Hook, event: object, variables: Record<string, string | undefined>) {
-    const env = yield* Environment
-    const { mask } = yield* Secrets
-    const inputFile = join((yield* Scratch).folder("output"), `${randomName()}.json`)
-    const json = JSON.stringify(event, (_, value: unknown) => (typeof value === "string" ? mask(value) : value))
-    yield* Effect.acquireRelease(
-      Effect.try(() => writeFileSync(inputFile, json, { mode: 0o600 })),
-      () => Effect.sync(() => rmSync(inputFile, { force: true })),
-    )
-    const named = Object.fromEntries((hook.env ?? []).map((name) => [name, env[name]]))
-    const { root } = yield* Workspace
-    const line = scriptLine({
-      script: hook.command,
-      folder: root,
-      variables: { ...named, ...variables },
-      inputFile,
-    })
-    // A hook mostly runs the project's own scripts, which the agent can edit. So it gets the tests' sandbox.
-    const { exitCode, output } = yield* (yield* Shell).run(line, {
-      mode: hook.sandbox === false ? "approved" : "tests",
-      timeoutSeconds: hook.timeout ?? DEFAULT_SECONDS,
-    })
-    return exitCode === 0 ? undefined : `ended with exit code ${exitCode}:\n${clipMiddle(output.trim(), MAX_COMPLAINT)}`
-  },
-  Effect.scoped,
-  Effect.catchAll((error) => Effect.succeed(`could not run: ${error.message}`)),
-  (outcome, hook) => Effect.map(outcome, (said) => said && `The hook \`${oneLine(hook.command, 80)}\` ${said}`),
+/** Runs a hook's command with the event as JSON on its input. `words` are its `$0`, `$1` and so on. */
+const runCommand = Effect.fn("runHook")(function* (
+  hook: Hook,
+  event: object,
+  variables: Record<string, string | undefined>,
+  words: ReadonlyArray<string> = [],
+) {
+  const env = yield* Environment
+  const fs = yield* FileSystem
+  const { mask } = yield* Secrets
+  const inputFile = join((yield* Scratch).folder("output"), `${randomName()}.json`)
+  const json = JSON.stringify(event, (_, value: unknown) => (typeof value === "string" ? mask(value) : value))
+  yield* Effect.acquireRelease(fs.writeFileString(inputFile, json, { mode: 0o600 }), () =>
+    Effect.ignore(fs.remove(inputFile)),
+  )
+  const named = Object.fromEntries((hook.env ?? []).map((name) => [name, env[name]]))
+  const { root } = yield* Workspace
+  const line = scriptLine({ script: hook.command, folder: root, variables: { ...named, ...variables }, words, inputFile })
+  // A hook mostly runs the project's own scripts, which the agent can edit. So it gets the tests' sandbox.
+  return yield* (yield* Shell).run(line, {
+    mode: hook.sandbox === false ? "approved" : "tests",
+    timeoutSeconds: hook.timeout ?? DEFAULT_SECONDS,
+  })
+}, Effect.scoped)
+
+/** Takes only the services that it needs, so that a hook's notices go to the task that it runs for. */
+export const makeHookRunner = Effect.map(
+  Effect.context<Shell | Scratch | Secrets | Workspace | FileSystem>(),
+  (context) =>
+    (...given: Parameters<typeof runCommand>) =>
+      Effect.provide(runCommand(...given), Context.pick(Shell, Scratch, Secrets, Workspace, FileSystem)(context)),
 )
 
 /** The hooks in the settings. Those of a project are there only once it is trusted. */
 export const makeHooks = Effect.gen(function* () {
   const { hooks } = yield* Settings
   const { directory } = yield* Workspace
-  const services = yield* Effect.context<Shell | Scratch | Secrets | Workspace>()
-  const run = (...given: Parameters<typeof runHook>) => Effect.provide(runHook(...given), services)
+  const runHook = yield* makeHookRunner
+  /** Gives what the hook said if it failed, and nothing if it passed. */
+  const run = (...given: Parameters<typeof runHook>) =>
+    runHook(...given).pipe(
+      Effect.match({
+        onFailure: ({ message }) => `could not run: ${message}`,
+        onSuccess: ({ exitCode, output }) =>
+          exitCode === 0 ? "" : `ended with exit code ${exitCode}:\n${clipMiddle(output.trim(), MAX_COMPLAINT)}`,
+      }),
+      Effect.map((said) => said && `The hook \`${oneLine(given[0].command, 80)}\` ${said}`),
+    )
   const hooksAt = (event: keyof typeof hooks): Array<Hook> =>
     (hooks[event] ?? []).map((hook) => (typeof hook === "string" ? { command: hook } : hook))
 
@@ -92,5 +104,5 @@ export const makeHooks = Effect.gen(function* () {
     }
   })
 
-  return { aroundTool, afterTask } satisfies HooksService
+  return { ...noHooks, aroundTool, afterTask } satisfies HooksService
 })

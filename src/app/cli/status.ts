@@ -67,6 +67,7 @@ export const gatherStatus = Effect.gen(function* () {
     settings: Object.fromEntries(
       flatten(settings).map(([key, value]) => [key, { value: shown(value), origin: originOf(key) }]),
     ),
+    unused: extensions.unused,
     problems: [...new Set(problems.flat())],
   }
 })
@@ -75,10 +76,12 @@ export const formatStatus = ({
   models,
   settings,
   problems,
+  unused,
   ...facts
 }: Effect.Effect.Success<typeof gatherStatus>): string =>
   paragraphs(
     table(Object.entries({ ...models, ...facts }).map(([name, value]) => [name, String(value ?? "none")])),
     table(Object.entries(settings).map(([key, { value, origin }]) => [key, JSON.stringify(value), origin])),
+    unused.length > 0 && `Found, and not used:\n${bullets(unused)}`,
     problems.length > 0 ? `Problems:\n${bullets(problems)}` : "No problems found.",
   )

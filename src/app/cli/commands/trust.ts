@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { distrustChecks, trustChecks } from "../../../agent/context/knowledge.ts"
+import { trustedCommands } from "../../../agent/extensions/claude/load.ts"
 import { grantTrust, revokeTrust } from "../../../config/trust.ts"
 import { bullets } from "../../../domain/text.ts"
 import { stateLayer } from "../../../layers.ts"
@@ -8,7 +9,7 @@ import { commonFlags } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
 export const command = defineCommand({
-  summary: "Trust this project's config, hooks, commands, rule checks and .mcp.json as they are now.",
+  summary: "Trust this project's config, hooks, commands, rule checks, .claude settings and .mcp.json as they are now.",
   flags: { ...commonFlags, revoke: { help: "Take the trust back." } },
   run: ({ flags, directory }) =>
     Effect.gen(function* () {
@@ -21,5 +22,7 @@ export const command = defineCommand({
           ? `Trusted, until they change:\n${bullets([...trusted, ...checks.map((check) => `the check: ${check}`)])}`
           : "This project has no file that needs trust.",
       )
+      const commands = yield* trustedCommands
+      if (commands.length > 0) yield* print(`These commands may now leave the sandbox unasked:\n${bullets(commands)}`)
     }).pipe(Effect.provide(stateLayer(directory))),
 })
