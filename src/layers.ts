@@ -1,4 +1,3 @@
-import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -19,6 +18,7 @@ import { type Config, loadConfig } from "./config/load.ts"
 import type { Source } from "./config/sources.ts"
 import type { SetupError } from "./domain/errors.ts"
 import { Settings } from "./domain/Settings.ts"
+import { diskFileSystem } from "./host/fileSystem.ts"
 import { Scratch } from "./host/Scratch.ts"
 import { Secrets } from "./host/Secrets.ts"
 import { Sandbox } from "./host/sandbox/Sandbox.ts"
@@ -37,7 +37,7 @@ export class LoadedConfig extends Context.Tag("loop/LoadedConfig")<LoadedConfig,
 
 /** A folder and its stored state. It reads no config, so it works where that is broken. */
 export const stateLayer = (directory: string) =>
-  Layer.mergeAll(diskStorage, Secrets.layer, NodeFileSystem.layer).pipe(
+  Layer.mergeAll(diskStorage, Secrets.layer, diskFileSystem).pipe(
     Layer.provideMerge(Layer.effect(Workspace, findWorkspace(directory))),
   )
 

@@ -37,7 +37,7 @@ export const noteWorkedFiles = Effect.fnUntraced(function* (
   const paths = calls.map((call) => argumentsOf(call).path).filter((path) => typeof path === "string")
   if (paths.length === 0) return
   yield* conversation.noteSeen([...files.known].map(([path, hash]) => [relative(workspace.root, path), hash]))
-  for (const text of paths.flatMap(instructions.localTo)) {
+  for (const text of (yield* Effect.forEach(paths, instructions.localTo)).flat()) {
     if (!conversation.messages().some((message) => message.text === text))
       yield* conversation.append({ role: "user", text, synthetic: true })
   }

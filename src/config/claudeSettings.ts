@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -11,7 +10,7 @@ import { parseJson } from "../domain/json.ts"
 import { decodeText } from "../domain/text.ts"
 import { homeFolder } from "../host/paths.ts"
 import { Workspace } from "../host/Workspace.ts"
-import { readTextFile } from "./markdownFiles.ts"
+import { exists, readTextFile } from "./files.ts"
 
 /** Claude Code's settings files in a project, from its root. */
 export const CLAUDE_SETTINGS = [".claude/settings.json", ".claude/settings.local.json"]
@@ -32,8 +31,8 @@ export interface PermissionRule {
   readonly specifier: string | undefined
 }
 
-const readFile = (path: string, projectPath?: string): Either.Either<ClaudeSettings, SetupError> =>
-  Either.flatMap(readTextFile(path), (bytes) => {
+const readFile = (path: string, projectPath?: string) =>
+  Effect.flatMap(readTextFile(path), (bytes): Either.Either<ClaudeSettings, string> => {
     const text = stripJsonComments(decodeText(bytes), { trailingCommas: true }).trim()
     const values = Option.getOrUndefined(parseJson(text || "{}"))
     if (Predicate.isRecord(values)) return Either.right({ path, projectPath, bytes, values })
@@ -41,7 +40,7 @@ const readFile = (path: string, projectPath?: string): Either.Either<ClaudeSetti
     return text.includes("deny")
       ? Either.left(`${path} is not valid JSON, so its deny rules cannot be followed. Fix the file.`)
       : Either.right({ path, projectPath, bytes, values: {}, isBroken: true })
-  }).pipe(Either.mapLeft((message) => new SetupError({ message })))
+  }).pipe(Effect.mapError((message) => new SetupError({ message })))
 
 /** The settings files that exist, weakest first: the user's, the project's, and the project's local one. */
 export const readClaudeSettings = Effect.gen(function* () {
@@ -50,7 +49,8 @@ export const readClaudeSettings = Effect.gen(function* () {
   const own = join(env.CLAUDE_CONFIG_DIR || join(homeFolder(env), ".claude"), "settings.json")
   const inProject = CLAUDE_SETTINGS.map((name) => ({ path: join(origin?.root ?? root, name), name }))
   const files = [{ path: own, name: undefined }, ...inProject.filter(({ path }) => path !== own)]
-  return yield* Either.all(files.filter(({ path }) => existsSync(path)).map(({ path, name }) => readFile(path, name)))
+  const present = yield* Effect.filter(files, ({ path }) => exists(path))
+  return yield* Effect.forEach(present, ({ path, name }) => readFile(path, name))
 })
 
 export const parsePermissionRule = (rule: unknown): PermissionRule | undefined => {

@@ -1,12 +1,12 @@
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { sha256 } from "../host/hash.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { document } from "../storage/records.ts"
 import { CLAUDE_SETTINGS } from "./claudeSettings.ts"
-import { markdownPaths, readTextFile } from "./markdownFiles.ts"
+import { readTextFile } from "./files.ts"
+import { markdownPaths } from "./markdownFiles.ts"
 
 export const PROJECT_CONFIG = ".loop/config.yaml"
 export const MCP_CONFIG = ".mcp.json"
@@ -20,9 +20,9 @@ const trusted = document(
 /** The project's files that can run commands, grant something or name an endpoint, each with its content's hash. */
 const filesToTrust = Effect.gen(function* () {
   const { root } = yield* Workspace
-  const commands = markdownPaths(join(root, COMMANDS)).map((path) => join(COMMANDS, path))
+  const commands = (yield* markdownPaths(join(root, COMMANDS))).map((path) => join(COMMANDS, path))
   const [, entries] = yield* Effect.partition([PROJECT_CONFIG, MCP_CONFIG, ...CLAUDE_SETTINGS, ...commands], (path) =>
-    Either.map(readTextFile(join(root, path)), (bytes) => [path, sha256(bytes)] as const),
+    Effect.map(readTextFile(join(root, path)), (bytes) => [path, sha256(bytes)] as const),
   )
   return Object.fromEntries(entries)
 })

@@ -6,10 +6,7 @@ import { SetupError } from "../domain/errors.ts"
 import type { SettingsValue } from "../domain/Settings.ts"
 import { User } from "../host/User.ts"
 import { catalog, splitModelId } from "./catalog.ts"
-import { mainProvider, NO_MODEL, namedEndpoint, selectEndpoint } from "./select.ts"
-
-const lacksProvider = (settings: SettingsValue, env: Variables) =>
-  Either.match(mainProvider(settings, env), { onLeft: ({ message }) => message === NO_MODEL, onRight: () => false })
+import { lacksProvider, mainProvider, NO_MODEL, namedEndpoint, selectEndpoint } from "./select.ts"
 
 const modelOn = Effect.fnUntraced(function* (provider: string, settings: SettingsValue, env: Variables) {
   const server = Either.getOrUndefined(namedEndpoint(`${provider}/any`, settings, env))

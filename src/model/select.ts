@@ -55,7 +55,7 @@ const headersFor = (provider: string, settings: SettingsValue, env: Variables) =
 }
 
 /** The provider of `--model`: the one named, else the server given, else the first that has a key. */
-export const mainProvider = (settings: SettingsValue, env: Variables): Either.Either<string, SetupError> => {
+const findProvider = (settings: SettingsValue, env: Variables): Either.Either<string | undefined, SetupError> => {
   if (settings.provider) {
     const named = providerName(settings.provider)
     return named ? Either.right(named) : unknownProvider(settings.provider)
@@ -67,8 +67,26 @@ export const mainProvider = (settings: SettingsValue, env: Variables): Either.Ei
   const ready = readyProviders(settings, env)
   // With several keys, `-m claude-opus-5-5` means the provider whose own models are named like that.
   const family = /^[a-z]+-/.exec(settings.model ?? "")?.[0]
-  const detected = ready.find((name) => family && catalog[name]?.model?.startsWith(family)) ?? ready[0]
-  return detected ? Either.right(detected) : refuse(NO_MODEL)
+  return Either.right(ready.find((name) => family && catalog[name]?.model?.startsWith(family)) ?? ready[0])
+}
+
+export const mainProvider = (settings: SettingsValue, env: Variables): Either.Either<string, SetupError> =>
+  Either.flatMap(findProvider(settings, env), (found) => (found ? Either.right(found) : refuse(NO_MODEL)))
+
+/** Whether nothing at all is set up, as against something that is set up wrongly. */
+export const lacksProvider = (settings: SettingsValue, env: Variables): boolean =>
+  Either.match(findProvider(settings, env), { onLeft: () => false, onRight: (found) => found === undefined })
+
+/**
+ * The same settings, with `base_url` put under the provider that it was given for. Use it before changing the model:
+ * left at the top, the address would follow the new model, and that provider's key would be sent there.
+ */
+export const withBaseUrlPinned = (settings: SettingsValue): SettingsValue => {
+  const { base_url, providers } = settings
+  // Where there is a `base_url`, no variable has a say in the provider.
+  const own = Either.getOrUndefined(mainProvider(settings, {}))
+  const pinned = own && base_url ? { ...providers, [own]: { ...providers[own], base_url } } : providers
+  return { ...settings, base_url: undefined, providers: pinned }
 }
 
 /** OLLAMA_HOST may leave out the scheme and the port, and people paste Ollama's `/v1` address too. */

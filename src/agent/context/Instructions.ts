@@ -20,8 +20,8 @@ export interface InstructionsService {
   readonly guidance: (lessons: ReadonlyArray<string>) => string
   /** AGENTS.md, CLAUDE.md and their imports, as they were when the layer was built. */
   readonly files: ReadonlyArray<ProjectFile>
-  /** A message for each such file that holds only for a subfolder, and so for this path. */
-  readonly localTo: (path: string) => ReadonlyArray<string>
+  /** A message for each such file that holds only for some folder or kind of file, and so for this path. */
+  readonly localTo: (path: string) => Effect.Effect<ReadonlyArray<string>>
 }
 
 const quoted = ({ path, text }: ProjectFile) => tagged("instructions", `From ${path}:\n${text}`)
@@ -39,7 +39,7 @@ const whereabouts = ({ root, directory, origin }: WorkspaceValue): string => {
 const make = Effect.fnUntraced(function* (base: string, sections: ReadonlyArray<string>) {
   const workspace = yield* Workspace
   const reader = yield* makeInstructionReader
-  const { files, problems } = reader.general()
+  const { files, problems } = yield* reader.general
   yield* Effect.forEach(problems, notice)
   const fixed = paragraphs(
     base,
@@ -54,10 +54,11 @@ const make = Effect.fnUntraced(function* (base: string, sections: ReadonlyArray<
     systemPrompt: (lessons) => paragraphs(fixed, listLessons(lessons)),
     guidance: (lessons) => paragraphs(...files.map(({ text }) => text), listLessons(lessons)),
     localTo: (path) =>
-      reader
-        .onTheWayTo(resolve(workspace.directory, path))
-        .files.filter(({ text }) => !files.some((general) => general.text === text))
-        .map((file) => paragraphs("Follow these too, for work in that file's folder.", quoted(file))),
+      Effect.map(reader.onTheWayTo(resolve(workspace.directory, path)), (local) =>
+        local.files
+          .filter(({ text }) => !files.some((general) => general.text === text))
+          .map((file) => paragraphs("Follow these too, for work on that file and others like it.", quoted(file))),
+      ),
   })
 })
 

@@ -72,8 +72,8 @@ export const stillHolds = ({ files = [] }: Pick<Entry, "files">) =>
   )
 
 /** The exported blocks in the instruction files, by the real path of each file. */
-export const readExported = Effect.map(makeInstructionReader, (reader) => {
-  const { exported } = reader.general()
+export const readExported = Effect.gen(function* () {
+  const { exported } = yield* (yield* makeInstructionReader).general
   const entries = exported.flatMap(({ path: file, body }) =>
     parseBlock(body).flatMap(({ entry }): Array<Entry> => (entry ? [{ ...entry, source: "team", file }] : [])),
   )

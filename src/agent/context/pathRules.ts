@@ -26,7 +26,9 @@ const itemsOf = (list: string): Array<string> =>
 /** A rule's text, and a test of paths from the folder that holds `.claude`. One with no test is about every file. */
 export const parseRule = (source: string) => {
   const { fields, body } = parseFrontMatter(source)
-  const patterns = withoutBraces(itemsOf(fields.paths?.slice(0, 10_000) ?? "")).map((each) => each.replace(/^\.\//, "/"))
+  const patterns = withoutBraces(itemsOf(fields.paths?.slice(0, 10_000) ?? "")).map((each) =>
+    each.replace(/^\.\//, "/"),
+  )
   const isForAll = patterns.length === 0 || patterns.every((pattern) => /^\*\*(\/\*)?$/.test(pattern))
   const fits = (path: string) => ignore.isPathValid(path) && ignore().add(patterns).ignores(path)
   return { body, fits: isForAll ? undefined : fits }

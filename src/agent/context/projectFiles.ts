@@ -1,10 +1,11 @@
-import * as fs from "node:fs"
 import { dirname, join, relative, resolve } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { isA, realPath, reasonOf } from "../../config/files.ts"
 import { markdownPaths } from "../../config/markdownFiles.ts"
 import { Environment, type Variables } from "../../domain/Environment.ts"
-import { messageOf } from "../../domain/errors.ts"
 import { decodeText } from "../../domain/text.ts"
 import { loopFolders } from "../../host/folders.ts"
 import { expandHome, homeFolder, isInside } from "../../host/paths.ts"
@@ -28,22 +29,17 @@ const MAX_HOPS = 4
 /** For all the files together. Every request pays for them. */
 const MAX_BYTES = 200_000
 
-const attempt = <A>(operation: () => A) => Either.try({ try: operation, catch: messageOf })
-
-const isFile = (path: string): boolean =>
-  Either.getOrElse(
-    attempt(() => fs.statSync(path, { throwIfNoEntry: false })?.isFile() === true),
-    () => false,
-  )
+const firstFile = (paths: ReadonlyArray<string>) => Effect.findFirst(paths, (path) => isA("File", path))
 
 /** Those that exist, in any letter case. Listing a folder of a million files is slow, so spellings are tried. */
-const filesIn = (folder: string, names = NAMES): Array<string> =>
-  names.flatMap((name) => {
+const filesIn = Effect.fnUntraced(function* (folder: string, guard: Guard, names: ReadonlyArray<string> = NAMES) {
+  const found = yield* Effect.forEach(names, (name) => {
     const lower = name.toLowerCase()
     const capitalised = lower.replace(/\w(?=[^/]*$)/, (first) => first.toUpperCase())
-    const spellings = [name, lower, capitalised, name.replace(/md$/, "MD")]
-    return spellings.map((spelling) => join(folder, spelling)).find(isFile) ?? []
+    return firstFile([name, lower, capitalised, name.replace(/md$/, "MD")].map((spelling) => join(folder, spelling)))
   })
+  return Arr.getSomes(found).map((path): Start => ({ path, guard }))
+})
 
 /** Says why a file must stay out of the prompt, given the path that names it and the one that links lead to. */
 type Guard = (path: string, real: string) => string | undefined
@@ -73,23 +69,28 @@ interface Start {
   readonly base?: string
 }
 
-const rulesIn = (folder: string, guard: Guard, base = folder): Array<Start> =>
-  markdownPaths(join(folder, RULES)).map((name) => ({ path: join(folder, RULES, name), guard, base }))
+const rulesIn = (folder: string, guard: Guard, base = folder) =>
+  Effect.map(
+    markdownPaths(join(folder, RULES)),
+    Arr.map((name): Start => ({ path: join(folder, RULES, name), guard, base })),
+  )
 
 const TOO_LONG = `instructions may take ${MAX_BYTES / 1000} KB in all`
 
-const read = ({ path, guard, base }: Start) =>
-  Either.gen(function* () {
-    const real = yield* attempt(() => fs.realpathSync(path))
-    const objection = guard(path, real)
-    if (objection) return yield* Either.left(objection)
-    if ((yield* attempt(() => fs.statSync(real).size)) > MAX_BYTES) return yield* Either.left(TOO_LONG)
-    const bytes = yield* attempt(() => fs.readFileSync(real))
-    if (bytes.includes(0)) return yield* Either.left("it is not UTF-8 text")
-    const rule = base === undefined ? undefined : parseRule(decodeText(bytes))
-    const text = instructionText(rule ? Buffer.from(rule.body) : bytes)
-    return { real, text, fits: rule?.fits, blocks: exportedBlocks(decodeText(bytes)) }
-  })
+const read = Effect.fnUntraced(function* ({ path, guard, base }: Start) {
+  const fs = yield* FileSystem
+  const real = yield* realPath(path)
+  const objection = guard(path, real)
+  if (objection) return yield* Effect.fail(objection)
+  const { type, size } = yield* Effect.mapError(fs.stat(real), reasonOf)
+  if (type !== "File") return yield* Effect.fail("it is not a file")
+  if (size > MAX_BYTES) return yield* Effect.fail(TOO_LONG)
+  const bytes = yield* Effect.mapError(fs.readFile(real), reasonOf)
+  if (bytes.includes(0)) return yield* Effect.fail("it is not UTF-8 text")
+  const rule = base === undefined ? undefined : parseRule(decodeText(bytes))
+  const text = instructionText(rule ? Buffer.from(rule.body) : bytes)
+  return { real, text, fits: rule?.fits, blocks: exportedBlocks(decodeText(bytes)) }
+})
 
 /** Reads instruction files, each followed by what it imports. */
 export const makeInstructionReader = Effect.gen(function* () {
@@ -99,7 +100,7 @@ export const makeInstructionReader = Effect.gen(function* () {
   const nameOf = (path: string) => (isInside(root, path) ? relative(root, path) : path)
 
   /** A rule with `paths` counts only if the file that is `workedOn` is among them. */
-  const readAll = (starts: ReadonlyArray<Start>, workedOn?: string) => {
+  const readAll = Effect.fnUntraced(function* (starts: ReadonlyArray<Start>, workedOn?: string) {
     const files: Array<ProjectFile> = []
     const problems: Array<string> = []
     const exported: Array<{ readonly path: string; readonly body: string }> = []
@@ -107,34 +108,35 @@ export const makeInstructionReader = Effect.gen(function* () {
     const seen = new Set<string>()
     let bytesLeft = MAX_BYTES
 
-    const load = (start: Start, hops: number) => {
-      const { path, guard, base = root } = start
-      if (seen.has(path)) return
-      seen.add(path)
-      const leaveOut = (why: string) => void problems.push(`${nameOf(path)} was left out of the prompt: ${why}.`)
-      const file = read(start)
-      if (Either.isLeft(file)) return leaveOut(file.left)
-      const { real, text, fits, blocks } = file.right
-      if (fits && !(workedOn && fits(relative(base, workedOn)))) return void scoped.push(start)
-      if (Buffer.byteLength(text) > bytesLeft)
-        return leaveOut(TOO_LONG)
-      exported.push(...blocks.map((body) => ({ path: nameOf(real), body: mask(body) })))
-      // What names no file, such as `@types/node`, is just text.
-      const imports = (hops < MAX_HOPS ? mentionsIn(text) : []).flatMap(
-        (readings) => readings.map((each) => resolve(dirname(real), expandHome(each, env))).find(isFile) ?? [],
-      )
-      // CLAUDE.md is often a link to AGENTS.md, a copy of it, or nothing but an import of it.
-      const onlyImports = imports.length > 0 && text.split(/\s+/).length === imports.length
-      if (text !== "" && !onlyImports && !files.some((other) => other.text === mask(text))) {
-        files.push({ path: nameOf(path), text: mask(text) })
-        bytesLeft -= Buffer.byteLength(text)
-      }
-      for (const imported of imports) load({ path: imported, guard }, hops + 1)
-    }
+    const load: (start: Start, hops: number) => Effect.Effect<void, never, FileSystem> = Effect.fnUntraced(
+      function* (start, hops) {
+        const { path, guard, base = root } = start
+        if (seen.has(path)) return
+        seen.add(path)
+        const leaveOut = (why: string) => void problems.push(`${nameOf(path)} was left out of the prompt: ${why}.`)
+        const file = yield* Effect.either(read(start))
+        if (Either.isLeft(file)) return leaveOut(file.left)
+        const { real, text, fits, blocks } = file.right
+        if (fits && !(workedOn && fits(relative(base, workedOn)))) return void scoped.push(start)
+        if (Buffer.byteLength(text) > bytesLeft) return leaveOut(TOO_LONG)
+        exported.push(...blocks.map((body) => ({ path: nameOf(real), body: mask(body) })))
+        // What names no file, such as `@types/node`, is just text.
+        const mentions = hops < MAX_HOPS ? mentionsIn(text) : []
+        const pathOf = (name: string) => resolve(dirname(real), expandHome(name, env))
+        const imports = Arr.getSomes(yield* Effect.forEach(mentions, (readings) => firstFile(readings.map(pathOf))))
+        // CLAUDE.md is often a link to AGENTS.md, a copy of it, or nothing but an import of it.
+        const onlyImports = imports.length > 0 && text.split(/\s+/).length === imports.length
+        if (text !== "" && !onlyImports && !files.some((other) => other.text === mask(text))) {
+          files.push({ path: nameOf(path), text: mask(text) })
+          bytesLeft -= Buffer.byteLength(text)
+        }
+        for (const imported of imports) yield* load({ path: imported, guard }, hops + 1)
+      },
+    )
 
-    for (const start of starts) load(start, 0)
+    for (const start of starts) yield* load(start, 0)
     return { files, problems, exported, scoped }
-  }
+  })
 
   const foldersDownTo = (path: string) =>
     ancestors(path)
@@ -142,30 +144,32 @@ export const makeInstructionReader = Effect.gen(function* () {
       .reverse()
   const guard = projectGuard(root, env)
   const projectFilesIn = (folders: ReadonlyArray<string>) =>
-    folders.flatMap((folder) => [...filesIn(folder).map((path) => ({ path, guard })), ...rulesIn(folder, guard)])
+    Effect.map(Effect.all(folders.flatMap((folder) => [filesIn(folder, guard), rulesIn(folder, guard)])), Arr.flatten)
   let scopedRules: ReadonlyArray<Start> = []
 
-  return {
-    /** The user's own, then those from the repository's root down to the working folder. */
-    general: () => {
-      const [home, guard] = [homeFolder(env), userGuard(env)]
-      const own = [...filesIn(loopFolders(env).config, ["AGENTS.md"]), ...filesIn(home, [".claude/CLAUDE.md"])]
-      const found = readAll([
-        ...own.map((path) => ({ path, guard })),
-        ...rulesIn(home, guard, root),
-        ...projectFilesIn(foldersDownTo(directory)),
-      ])
-      scopedRules = found.scoped
-      return found
-    },
-    /**
-     * Those of the other folders on the way to a path, and the rules for it that `general` set aside. An installed
-     * package does not get to instruct the agent.
-     */
-    onTheWayTo: (path: string) => {
-      const folders = foldersDownTo(path).filter((folder) => !isInside(folder, directory))
-      const local = projectFilesIn(folders.filter((folder) => !installed.test(relative(root, folder))))
-      return readAll([...scopedRules, ...local], path)
-    },
-  }
+  /** The user's own, then those from the repository's root down to the working folder. */
+  const general = Effect.gen(function* () {
+    const [home, guard] = [homeFolder(env), userGuard(env)]
+    const found = yield* readAll([
+      ...(yield* filesIn(loopFolders(env).config, guard, ["AGENTS.md"])),
+      ...(yield* filesIn(home, guard, [".claude/CLAUDE.md"])),
+      ...(yield* rulesIn(home, guard, root)),
+      ...(yield* projectFilesIn(foldersDownTo(directory))),
+    ])
+    scopedRules = found.scoped
+    return found
+  })
+
+  /**
+   * Those of the other folders on the way to a path, and the rules for it that `general` set aside. An installed
+   * package does not get to instruct the agent.
+   */
+  const onTheWayTo = Effect.fnUntraced(function* (path: string) {
+    const folders = foldersDownTo(path).filter((folder) => !isInside(folder, directory))
+    const local = yield* projectFilesIn(folders.filter((folder) => !installed.test(relative(root, folder))))
+    return yield* readAll([...scopedRules, ...local], path)
+  })
+
+  const onItsDisk = Effect.provideService(FileSystem, yield* FileSystem)
+  return { general: onItsDisk(general), onTheWayTo: (path: string) => onItsDisk(onTheWayTo(path)) }
 })

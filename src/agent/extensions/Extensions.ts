@@ -1,3 +1,4 @@
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -14,7 +15,7 @@ import { findSkills } from "./skills/find.ts"
 import { mayOffer } from "./wanted.ts"
 
 interface Offer {
-  readonly tools: ReadonlyArray<Tool<Workspace | Scratch>>
+  readonly tools: ReadonlyArray<Tool<Workspace | Scratch | FileSystem>>
   /** For the system prompt. */
   readonly sections: ReadonlyArray<string>
   /** Whether a name is that of a tool that cannot be offered just now. `--tools` may name it all the same. */
@@ -23,7 +24,7 @@ interface Offer {
 
 export interface ExtensionsService {
   /** The skills that are installed now, the web tools, and the tools of the servers that are up by now. */
-  readonly current: Effect.Effect<Offer, never, Settings | Workspace>
+  readonly current: Effect.Effect<Offer, never, Settings | Workspace | FileSystem>
   readonly servers: McpServers
 }
 

@@ -43,7 +43,13 @@ const runCommand = Effect.fn("runHook")(function* (
   )
   const named = Object.fromEntries((hook.env ?? []).map((name) => [name, env[name]]))
   const { root } = yield* Workspace
-  const line = scriptLine({ script: hook.command, folder: root, variables: { ...named, ...variables }, words, inputFile })
+  const line = scriptLine({
+    script: hook.command,
+    folder: root,
+    variables: { ...named, ...variables },
+    words,
+    inputFile,
+  })
   // A hook mostly runs the project's own scripts, which the agent can edit. So it gets the tests' sandbox.
   return yield* (yield* Shell).run(line, {
     mode: hook.sandbox === false ? "approved" : "tests",

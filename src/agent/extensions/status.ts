@@ -13,7 +13,7 @@ import { findSkills } from "./skills/find.ts"
 export const extensionStatus = Effect.gen(function* () {
   const skills = yield* findSkills
   const commands = yield* findCommands
-  const instructions = (yield* makeInstructionReader).general()
+  const instructions = yield* (yield* makeInstructionReader).general
   const claude = yield* claudeStatus
   // What would be announced at the start of a task is listed instead.
   const notices: Array<string> = []

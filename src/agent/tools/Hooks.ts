@@ -26,7 +26,11 @@ export interface HooksService {
   readonly afterTask: (result: TaskResult) => Effect.Effect<void>
 }
 
-export const noHooks: HooksService = { aroundTool: (_name, _input, call) => call, aroundRun: ({ prompt }, work) => work(prompt), afterTask: () => Effect.void }
+export const noHooks: HooksService = {
+  aroundTool: (_name, _input, call) => call,
+  aroundRun: ({ prompt }, work) => work(prompt),
+  afterTask: () => Effect.void,
+}
 
 /** Both, with `outer` first to see a call or a prompt. */
 export const nestHooks = (outer: HooksService, inner: HooksService): HooksService => ({

@@ -9,7 +9,7 @@ import { type Effort, Settings, type SettingsValue } from "../../domain/Settings
 import { LoadedConfig } from "../../layers.ts"
 import { splitModelId } from "../../model/catalog.ts"
 import { type Model, ModelSource } from "../../model/ModelSource.ts"
-import { mainProvider } from "../../model/select.ts"
+import { mainProvider, withBaseUrlPinned } from "../../model/select.ts"
 
 /** `--base-url` and bare model names belong to the provider that they were given for: no key may follow them to another. */
 const withModel = (settings: SettingsValue, name: string, env: Variables): SettingsValue => {
@@ -17,16 +17,13 @@ const withModel = (settings: SettingsValue, name: string, env: Variables): Setti
   const provider = splitModelId(name).provider ?? before
   if (!before || provider === before) return { ...settings, provider, model: name }
   const pinned = (model: string | undefined) => (model && !splitModelId(model).provider ? `${before}/${model}` : model)
-  const { base_url, providers } = settings
   return {
-    ...settings,
+    ...withBaseUrlPinned(settings),
     provider,
     model: name,
     judge_model: pinned(settings.judge_model),
     reflection_model: pinned(settings.reflection_model),
     fallback_model: pinned(settings.fallback_model),
-    base_url: undefined,
-    providers: base_url ? { ...providers, [before]: { ...providers[before], base_url } } : providers,
   }
 }
 

@@ -1,6 +1,5 @@
 import { basename, resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import { SKILLS_FOLDER } from "../../agent/extensions/skills/find.ts"
 import { readSkill } from "../../agent/extensions/skills/Skill.ts"
@@ -19,10 +18,10 @@ import { folderAt, snapshotFolder } from "./sources.ts"
 
 /** A skill's files, under the paths that they would have if it were installed in the project. */
 const skillFiles = Effect.fnUntraced(function* (folder: string) {
-  const found = readSkill(folder) ?? Either.left(`${folder} has no SKILL.md.`)
-  const { name } = yield* Either.mapLeft(found, (message) => new SetupError({ message }))
+  const skill = yield* Effect.mapError(readSkill(folder), (message) => new SetupError({ message }))
+  if (!skill) return yield* new SetupError({ message: `${folder} has no SKILL.md.` })
   const files = yield* entriesOf((yield* snapshotFolder(folder)).snapshot)
-  return [...files].map(([path, entry]) => [`${SKILLS_FOLDER}/${name}/${path}`, entry] as const)
+  return [...files].map(([path, entry]) => [`${SKILLS_FOLDER}/${skill.name}/${path}`, entry] as const)
 })
 
 /** The agent's model by its full name. One that is set up wrongly says so here, before anything is paid for. */

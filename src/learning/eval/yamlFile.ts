@@ -3,8 +3,8 @@ import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import type { Node, Pair } from "yaml"
+import { readTextFile } from "../../config/files.ts"
 import { normalizeKeys, plainKey } from "../../config/keys.ts"
-import { readTextFile } from "../../config/markdownFiles.ts"
 import { messageOf, SetupError } from "../../domain/errors.ts"
 import { decodeText } from "../../domain/text.ts"
 
@@ -28,7 +28,7 @@ const follow = (node: unknown, path: Path, offset = 0): { readonly left: number;
 
 /** Reads a hand-written YAML or JSON file. Each error, be it `decode`'s or made by `problemAt`, gives the line. */
 export const readYaml = Effect.fnUntraced(function* (file: string) {
-  const bytes = yield* Either.mapLeft(readTextFile(file), (message) => new SetupError({ message }))
+  const bytes = yield* Effect.mapError(readTextFile(file), (message) => new SetupError({ message }))
   const { LineCounter, parseDocument } = yield* Effect.promise(() => import("../../config/yaml.vendor.ts"))
   const lineCounter = new LineCounter()
   const document = parseDocument(decodeText(bytes), {

@@ -5,7 +5,7 @@ import * as Layer from "effect/Layer"
 import * as RcMap from "effect/RcMap"
 import * as Schema from "effect/Schema"
 import manifest from "../../../package.json" with { type: "json" }
-import { Environment, type Variables } from "../../domain/Environment.ts"
+import { Environment } from "../../domain/Environment.ts"
 import { Events } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { explain } from "../../domain/json.ts"
@@ -13,29 +13,23 @@ import { Settings, type SettingsValue } from "../../domain/Settings.ts"
 import { splitModelId } from "../../model/catalog.ts"
 import { ModelSource } from "../../model/ModelSource.ts"
 import { Models, type ModelsService } from "../../model/Models.ts"
-import { mainProvider } from "../../model/select.ts"
+import { mainProvider, withBaseUrlPinned } from "../../model/select.ts"
 import { type AgentLayer, Replayer } from "../replay/Replayer.ts"
 import { Order, Terms } from "./protocol.ts"
 
 const refuse = (message: string) => new SetupError({ message })
 
-/** The worker's settings under a job's terms. Its `base_url` stays with the provider that it was given for. */
-const underTerms = (own: SettingsValue, terms: Terms, env: Variables): SettingsValue => {
-  const { base_url, providers } = own
-  const main = Either.getOrUndefined(mainProvider(own, env))
-  return {
-    ...own,
-    ...terms,
-    // JSON has no way to say that there is no limit.
-    timeout: terms.timeout,
-    prices: { ...own.prices, ...terms.prices },
-    provider: undefined,
-    base_url: undefined,
-    providers: main && base_url ? { ...providers, [main]: { ...providers[main], base_url } } : providers,
-    // Another model's score must not pass for this one's.
-    fallback_model: undefined,
-  }
-}
+/** The worker's settings under a job's terms. */
+const underTerms = (own: SettingsValue, terms: Terms): SettingsValue => ({
+  ...withBaseUrlPinned(own),
+  ...terms,
+  // JSON has no way to say that there is no limit.
+  timeout: terms.timeout,
+  prices: { ...own.prices, ...terms.prices },
+  provider: undefined,
+  // Another model's score must not pass for this one's.
+  fallback_model: undefined,
+})
 
 /** Fails if the models answer nothing at all here, as with a wrong key. */
 const connectionTest = ({ generate }: ModelsService) =>
@@ -76,7 +70,7 @@ export const makeOrderCheck = Effect.fnUntraced(function* (agent: AgentLayer) {
       yield* Effect.forEach([terms.model, terms.judge_model], (id) => checkLocal(id))
       const services = yield* Layer.merge(Replayer.layer(agent), Models.layer).pipe(
         Layer.provideMerge(ModelSource.layer),
-        Layer.provide(Layer.succeed(Settings, underTerms(own, terms, env))),
+        Layer.provide(Layer.succeed(Settings, underTerms(own, terms))),
         Layer.fresh,
         Layer.build,
       )

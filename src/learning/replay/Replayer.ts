@@ -19,6 +19,7 @@ import { Workspace, type WorkspaceValue } from "../../host/Workspace.ts"
 import { splitModelId } from "../../model/catalog.ts"
 import { Meter } from "../../model/Meter.ts"
 import { ModelSource } from "../../model/ModelSource.ts"
+import { withBaseUrlPinned } from "../../model/select.ts"
 import { memoryStorage } from "../../storage/memory.ts"
 import { Storage } from "../../storage/Storage.ts"
 import type { Tester } from "../../task/Attempt.ts"
@@ -45,13 +46,13 @@ type Given = Workspace | Settings | Storage | Secrets | FileSystem | ModelSource
 /** What does the work on a workspace: `agentLayer`. */
 export type AgentLayer = Layer.Layer<Exclude<TaskServices, Given> | Scratch, SetupError, Given>
 
-/** `base_url` stays with the provider that it was given for, or a job's model would send another's key there. */
+/** The settings, made safe to put a job's own model into. */
 const readyFor = (model: string | undefined, settings: SettingsValue): SettingsValue => {
-  const { provider, base_url, providers } = settings
+  const { provider, base_url } = settings
   if (!model || provider || !base_url) return settings
   const own = splitModelId(settings.model ?? "").provider ?? "compat"
   if ((splitModelId(model).provider ?? own) === own) return { ...settings, provider: own }
-  return { ...settings, base_url: undefined, providers: { ...providers, [own]: { ...providers[own], base_url } } }
+  return withBaseUrlPinned(settings)
 }
 
 export const replaySettings = (settings: SettingsValue, overrides: ReplaySettings = {}): SettingsValue => ({

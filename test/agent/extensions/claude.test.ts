@@ -53,7 +53,14 @@ describe("a permission rule", () => {
   const commands = (rule, fits, ...lines) => lines.map((command) => [rule, "shell", { command }, fits])
   const cases = [
     ...commands("Bash(git push:*)", true, "git push", "cd a && git  push -f", "A=1 timeout 5 /usr/bin/git push origin"),
-    ...commands("Bash(git push *)", true, "echo $(git push)", "ls\ngit push", "bash -c 'ls; git push'", "git \\\n push"),
+    ...commands(
+      "Bash(git push *)",
+      true,
+      "echo $(git push)",
+      "ls\ngit push",
+      "bash -c 'ls; git push'",
+      "git \\\n push",
+    ),
     ...commands("Bash(git push:*)", false, "git pushd", "git log", "git commit -m 'a; git push'"),
     ...commands("Bash(git * main)", true, "git merge main"),
     ...commands("Bash(curl * | sh)", true, "curl x | sh"),
@@ -81,11 +88,23 @@ describe("a permission rule", () => {
   )
 
   it("lifts the sandbox only for commands in particular", () => {
-    const rules = ["Bash", "Bash(*)", "Bash(* --help)", "Bash(cat:*)", "Bash(python3 -c *)", "Edit", "Bash(gh pr view:*)"]
+    const rules = [
+      "Bash",
+      "Bash(*)",
+      "Bash(* --help)",
+      "Bash(cat:*)",
+      "Bash(python3 -c *)",
+      "Edit",
+      "Bash(gh pr view:*)",
+    ]
     expect(rules.filter((rule) => liftsSandbox(parsePermissionRule(rule)))).toEqual(["Bash(gh pr view:*)"])
   })
 
-  const permissions = { deny: ["Bash(touch a*)"], ask: ["Bash(touch b)"], allow: ["Bash(git --version)", "Bash(touch b)"] }
+  const permissions = {
+    deny: ["Bash(touch a*)"],
+    ask: ["Bash(touch b)"],
+    allow: ["Bash(git --version)", "Bash(touch b)"],
+  }
   const outside = (command) => shell(command, { unsandboxed: true })
   const calls = [shell("touch a"), shell("touch b"), outside("git --version"), outside("git --version; touch c")]
 
@@ -119,9 +138,15 @@ describe("a hook for Claude Code", () => {
           ...on("Read", say({ hookSpecificOutput: { permissionDecision: "ask", permissionDecisionReason: "Sure?" } })),
           ...on("*", "echo broken >&2; exit 1"),
         ],
-        // biome-ignore lint/suspicious/noTemplateCurlyInString: Claude Code's own syntax
-        PostToolUse: on("Write", { command: "tee", args: ["${CLAUDE_PROJECT_DIR}/it's.json"] }, "echo $TIDY >&2; exit 2"),
-        PostToolUseFailure: on("Bash", `echo noise >&2; ${say({ hookSpecificOutput: { additionalContext: "Try make." } })}`),
+        PostToolUse: on(
+          "Write",
+          { command: "tee", args: [`\${CLAUDE_PROJECT_DIR}/it's.json`] },
+          "echo $TIDY >&2; exit 2",
+        ),
+        PostToolUseFailure: on(
+          "Bash",
+          `echo noise >&2; ${say({ hookSpecificOutput: { additionalContext: "Try make." } })}`,
+        ),
       }
       const calls = [write("locked"), write("a"), shell("rm a"), shell("false"), call("read", { path: "a" })]
       const { project, results, notices, asked } = yield* run({ hooks, env: { TIDY: "Untidy." } }, calls)
@@ -130,7 +155,11 @@ describe("a hook for Claude Code", () => {
       expect(results[1]).toMatch(/said: Untidy\.\s+Created a/)
       expect(results[3]).toContain("Try make.")
       expect(asked).toMatchObject([{ reason: expect.stringContaining("Sure?") }])
-      expect([project.has("locked"), project.has("a"), notices.match(/code 1\. broken/g).length]).toEqual([false, true, 1])
+      expect([project.has("locked"), project.has("a"), notices.match(/code 1\. broken/g).length]).toEqual([
+        false,
+        true,
+        1,
+      ])
       expect(JSON.parse(project.read("it's.json"))).toMatchObject({
         hook_event_name: "PostToolUse",
         cwd: project.root,
@@ -187,7 +216,8 @@ describe(".claude/rules", () => {
     Effect.gen(function* () {
       const files = {
         ".claude/rules/style/All.MD": "---\ndescription: Unsaid\n---\nAlways this.",
-        ".claude/rules/api.md": '\ufeff---\r\npaths:\r\n  - "src/**/*.{ts,tsx}" # ours\r\n  - lib/*\r\n---\r\nTyped rule.',
+        ".claude/rules/api.md":
+          '\ufeff---\r\npaths:\r\n  - "src/**/*.{ts,tsx}" # ours\r\n  - lib/*\r\n---\r\nTyped rule.',
         ".claude/rules/tests.md": "---\npaths: ['**/*.test.{mjs,js}', 'e2e/**']\n---\nTest rule.",
         ".claude/rules/docs.md": "---\npaths: docs/**, *.md\n---\nDocs rule.",
         "web/.claude/rules/own.md": "---\npaths: ./*.css\n---\nWeb rule.",

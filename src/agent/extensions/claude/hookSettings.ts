@@ -38,7 +38,8 @@ const readHook = (file: ClaudeSettings, name: string, pattern: unknown, handler:
     const event = events.find((each) => each.toLowerCase() === name.toLowerCase())
     if (!event) return yield* Either.left("loop has no such event")
     const { type = "command", async, asyncRewake, shell = "bash" } = recordOf(handler)
-    if (type !== "command") return yield* Either.left(`its type is ${JSON.stringify(type)}, and loop runs only commands`)
+    if (type !== "command")
+      return yield* Either.left(`its type is ${JSON.stringify(type)}, and loop runs only commands`)
     if (async || asyncRewake) return yield* Either.left("loop runs none in the background")
     if (shell !== "bash") return yield* Either.left("loop runs only bash")
     const { if: condition, ...rest } = yield* Either.mapLeft(Schema.decodeUnknownEither(Handler)(handler), explain)
@@ -58,5 +59,7 @@ export const hooksIn = (file: ClaudeSettings): Array<Either.Either<ClaudeHook, s
 /** The variables that a settings file gives its hooks. */
 export const variablesIn = ({ values }: ClaudeSettings): Record<string, string> =>
   Object.fromEntries(
-    Object.entries(recordOf(values.env)).flatMap(([name, value]) => (Predicate.isObject(value) ? [] : [[name, String(value)]])),
+    Object.entries(recordOf(values.env)).flatMap(([name, value]) =>
+      Predicate.isObject(value) ? [] : [[name, String(value)]],
+    ),
   )

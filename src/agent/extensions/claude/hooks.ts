@@ -35,7 +35,13 @@ interface Outcome {
 }
 
 const textOf = (...values: Array<unknown>) =>
-  clipMiddle(values.filter(Predicate.isString).find((text) => text.trim())?.trim() ?? "", MAX_TEXT)
+  clipMiddle(
+    values
+      .filter(Predicate.isString)
+      .find((text) => text.trim())
+      ?.trim() ?? "",
+    MAX_TEXT,
+  )
 
 const outcomeOf = ({ event, command }: ClaudeHook, exitCode: number, stdout: string, stderr: string): Outcome => {
   const hook = `The hook \`${oneLine(command, 80)}\``
@@ -64,23 +70,29 @@ export const makeClaudeHooks = Effect.fnUntraced(function* (given: ReadonlyArray
   const runCommand = yield* makeHookRunner
   const translate = yield* makeTranslator
   const hooks = yield* Effect.forEach(given, (hook) =>
-    Effect.map(hook.only ? makeRuleTest(hook.only, hook.file) : Effect.succeed(undefined), (isFor) => ({ hook, isFor })),
+    Effect.map(hook.only ? makeRuleTest(hook.only, hook.file) : Effect.succeed(undefined), (isFor) => ({
+      hook,
+      isFor,
+    })),
   )
   const warned = new Set<string>()
   const started = new Set<string>()
 
-  const runHook = Effect.fnUntraced(function* (hook: ClaudeHook, input: object) {
-    const { command, args, timeout = DEFAULT_SECONDS, file } = hook
-    const filledIn = (word: string) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => root)
-    const words = args ? [command, ...args].map(filledIn) : ["bash", "-c", "--", command]
-    // A shell gives one stream of output, and here the two mean different things.
-    const mark = `<${randomName()}>`
-    const script = `out=$("$0" "$@"); code=$?; printf '${mark}%s${mark}' "$out"; exit $code`
-    const variables = { ...variablesIn(file), CLAUDE_PROJECT_DIR: root }
-    const { exitCode, output } = yield* runCommand({ command: script, timeout }, input, variables, words)
-    const [stderr = "", stdout = ""] = output.split(mark)
-    return outcomeOf(hook, exitCode, stdout, stderr)
-  }, Effect.catchAll(({ message }) => Effect.succeed<Outcome>({ block: `A hook could not run: ${message}` })))
+  const runHook = Effect.fnUntraced(
+    function* (hook: ClaudeHook, input: object) {
+      const { command, args, timeout = DEFAULT_SECONDS, file } = hook
+      const filledIn = (word: string) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => root)
+      const words = args ? [command, ...args].map(filledIn) : ["bash", "-c", "--", command]
+      // A shell gives one stream of output, and here the two mean different things.
+      const mark = `<${randomName()}>`
+      const script = `out=$("$0" "$@"); code=$?; printf '${mark}%s${mark}' "$out"; exit $code`
+      const variables = { ...variablesIn(file), CLAUDE_PROJECT_DIR: root }
+      const { exitCode, output } = yield* runCommand({ command: script, timeout }, input, variables, words)
+      const [stderr = "", stdout = ""] = output.split(mark)
+      return outcomeOf(hook, exitCode, stdout, stderr)
+    },
+    Effect.catchAll(({ message }) => Effect.succeed<Outcome>({ block: `A hook could not run: ${message}` })),
+  )
 
   const hooksFor = (event: HookEvent, subject?: ClaudeCall | string) => {
     const call = Predicate.isString(subject) ? undefined : subject
@@ -96,12 +108,16 @@ export const makeClaudeHooks = Effect.fnUntraced(function* (given: ReadonlyArray
   }
 
   /** Runs an event's hooks in turn, and joins what they say. A warning is shown once. */
-  const fire = Effect.fnUntraced(function* (event: HookEvent, id: string, facts: object, subject?: ClaudeCall | string) {
+  const fire = Effect.fnUntraced(function* (
+    event: HookEvent,
+    id: string,
+    facts: object,
+    subject?: ClaudeCall | string,
+  ) {
     const common = { session_id: id, transcript_path: "/dev/null", cwd: directory, permission_mode: "default" }
     const input = { ...common, hook_event_name: event, ...facts }
     const outcomes = yield* Effect.forEach(hooksFor(event, subject), (hook) => runHook(hook, input))
-    for (const { warning } of outcomes)
-      if (warning && warned.size < warned.add(warning).size) yield* notice(warning)
+    for (const { warning } of outcomes) if (warning && warned.size < warned.add(warning).size) yield* notice(warning)
     const all = (key: keyof Outcome) => paragraphs(...outcomes.map((outcome) => outcome[key]))
     if (all("halt")) return yield* new LimitReached({ message: `Stopped: ${all("halt")}` })
     return { block: all("block"), ask: all("ask"), context: tagged("hook_output", all("context")) }
@@ -145,7 +161,10 @@ export const makeClaudeHooks = Effect.fnUntraced(function* (given: ReadonlyArray
       const text = paragraphs(stop.block, stop.context)
       if (!text) return answer
       if (returns === MAX_RETURNS)
-        return yield* Effect.as(notice(`A Stop hook still objects after ${returns} tries. ${oneLine(text, 300)}`), answer)
+        return yield* Effect.as(
+          notice(`A Stop hook still objects after ${returns} tries. ${oneLine(text, 300)}`),
+          answer,
+        )
       answer = yield* work({ role: "user", text, synthetic: true })
     }
   })

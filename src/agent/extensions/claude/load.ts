@@ -4,8 +4,8 @@ import { type ClaudeSettings, readClaudeSettings } from "../../../config/claudeS
 import { isTrusted } from "../../../config/trust.ts"
 import { notice } from "../../../domain/Event.ts"
 import { nestHooks } from "../../tools/Hooks.ts"
-import { makeClaudeHooks } from "./hooks.ts"
 import { hooksIn } from "./hookSettings.ts"
+import { makeClaudeHooks } from "./hooks.ts"
 import { allowedCommands, makePermissions } from "./permissions.ts"
 
 const hasHooks = (file: ClaudeSettings) => Arr.getRights(hooksIn(file)).length > 0

@@ -22,7 +22,9 @@ export const liftsSandbox = ({ tool, specifier = "*" }: PermissionRule): boolean
 
 /** The commands that these files allow, as patterns. */
 export const allowedCommands = (files: ReadonlyArray<ClaudeSettings>): Array<string> =>
-  files.flatMap((file) => permissionRules(file, "allow").filter(liftsSandbox)).flatMap(({ specifier }) => specifier ?? [])
+  files
+    .flatMap((file) => permissionRules(file, "allow").filter(liftsSandbox))
+    .flatMap(({ specifier }) => specifier ?? [])
 
 /** Asks before a call. It is an action of its own, so that "always" does not also let a command leave the sandbox. */
 export const askBefore = ({ names, input }: ClaudeCall, reason: string) => {
@@ -45,7 +47,9 @@ const withCommandApproved = <A, E, R>(command: string, call: Effect.Effect<A, E,
       : Effect.provideService(call, Approver, {
           ...usual.value,
           approve: (request) =>
-            request.action === "run" && request.subject === command ? Effect.succeed(true) : usual.value.approve(request),
+            request.action === "run" && request.subject === command
+              ? Effect.succeed(true)
+              : usual.value.approve(request),
         }),
   )
 

@@ -9,8 +9,9 @@ import {
   permissionRules,
   readClaudeSettings,
 } from "../../../config/claudeSettings.ts"
+import { namesIn } from "../../../config/files.ts"
 import type { MarkdownDocument } from "../../../config/frontMatter.ts"
-import { loadMarkdownFolder, namesIn } from "../../../config/markdownFiles.ts"
+import { loadMarkdownFolder } from "../../../config/markdownFiles.ts"
 import { COMMANDS } from "../../../config/trust.ts"
 import { Settings } from "../../../domain/Settings.ts"
 import { oneLine, plural } from "../../../domain/text.ts"
@@ -48,14 +49,25 @@ const isForeign = ({ tool }: PermissionRule) =>
 const unusedRules = (file: ClaudeSettings, name: string, hasNetwork: boolean): Array<string> => {
   const { permissions = {} } = file.values
   if (!Predicate.isRecord(permissions)) return [`${name}: permissions, which is not an object`]
-  const unreadable = lists.flatMap((list) => [permissions[list] ?? []].flat()).filter((rule) => !parsePermissionRule(rule))
+  const unreadable = lists
+    .flatMap((list) => [permissions[list] ?? []].flat())
+    .filter((rule) => !parsePermissionRule(rule))
   const all = lists.flatMap((list) => permissionRules(file, list))
   const allowed = permissionRules(file, "allow")
   const whose = (test: (rule: PermissionRule) => boolean) => allowed.filter(test).map(ruleText)
   return [
-    line(`${name}: in permissions,`, Object.keys(permissions).filter((key) => !lists.some((list) => list === key))),
-    line(`${name}: rules that cannot be read:`, [...unreadable.map((rule) => JSON.stringify(rule)), ...all.filter(({ tool }) => tool.includes(":")).map(ruleText)]),
-    line(`${name}: rules for tools that loop lacks:`, all.filter(isForeign).map(({ tool }) => tool)),
+    line(
+      `${name}: in permissions,`,
+      Object.keys(permissions).filter((key) => !lists.some((list) => list === key)),
+    ),
+    line(`${name}: rules that cannot be read:`, [
+      ...unreadable.map((rule) => JSON.stringify(rule)),
+      ...all.filter(({ tool }) => tool.includes(":")).map(ruleText),
+    ]),
+    line(
+      `${name}: rules for tools that loop lacks:`,
+      all.filter(isForeign).map(({ tool }) => tool),
+    ),
     line(
       `${name}: allow rules too wide to lift the sandbox, in which their commands run unasked:`,
       whose((rule) => /^bash$/i.test(rule.tool) && !liftsSandbox(rule)),
@@ -76,7 +88,11 @@ const unusedSettings = (file: ClaudeSettings, hasNetwork: boolean): Array<string
   const keys = Object.keys(values)
   if (!name) return keys.length > 0 ? [`${path}: all but its deny and ask rules`] : []
   return [
-    line(`${name}:`, keys.filter((key) => !usedKeys.includes(key)), 40),
+    line(
+      `${name}:`,
+      keys.filter((key) => !usedKeys.includes(key)),
+      40,
+    ),
     "env" in values ? `${name}: env, which only its hooks get` : [],
     "hooks" in values && !Predicate.isRecord(values.hooks) ? `${name}: hooks, which is not an object` : [],
     Arr.dedupe(Arr.getLefts(hooksIn(file))).map((hook) => `${name}: ${oneLine(hook, 300)}`),
@@ -98,20 +114,29 @@ export const claudeStatus = Effect.gen(function* () {
   const { waiting } = yield* sortByTrust(files)
   const fields = yield* Effect.forEach([".claude/agents", COMMANDS, ".claude/rules"] as const, (folder) =>
     Effect.map(loadMarkdownFolder(folder), ({ files }) =>
-      unusedFields(folder, files.filter(({ source }) => source === "project")),
+      unusedFields(
+        folder,
+        files.filter(({ source }) => source === "project"),
+      ),
     ),
   )
   const skills = (yield* findSkills).skills.filter(({ source }) => source === "project")
   return {
     problems: [
       ...waiting.map(({ warning }) => warning),
-      ...files.filter(({ isBroken }) => isBroken).map(({ path }) => `${path} is not a JSON object, so none of it is used.`),
+      ...files
+        .filter(({ isBroken }) => isBroken)
+        .map(({ path }) => `${path} is not a JSON object, so none of it is used.`),
     ],
     unused: [
       files.flatMap((file) => unusedSettings(file, network)),
       ...fields,
       unusedFields("skills", skills),
-      line(".claude:", namesIn(join(root, ".claude")).filter((name) => !usedEntries.test(name)), 40),
+      line(
+        ".claude:",
+        (yield* namesIn(join(root, ".claude"))).filter((name) => !usedEntries.test(name)),
+        40,
+      ),
     ].flat(),
   }
 })

@@ -35,13 +35,15 @@ const expandFile = Effect.fnUntraced(function* (file: NamedFile, typed: string) 
 })
 
 /** A skill is full of sample code, so only `$ARGUMENTS` is filled in, and nothing is run. */
-const expandSkill = (skill: Skill, typed: string): string => {
-  const parts = skillText(skill).split(/\$ARGUMENTS(?!\[)/)
+const expandSkill = Effect.fnUntraced(function* (skill: Skill, typed: string) {
+  const parts = (yield* skillText(skill)).split(/\$ARGUMENTS(?!\[)/)
   // What was typed goes first, as the start of a task is also its title.
   return paragraphs(oneLine(`/${skill.name} ${typed}`, 80), parts.join(typed), parts.length === 1 && typed)
-}
+})
 
 /** The prompt that `/name typed` stands for. Its `@path`s are the caller's to attach, as in anything a user types. */
 export const expandCommand = Effect.fn("expandCommand")(function* (command: MarkdownCommand, typed: string) {
-  return "skill" in command ? expandSkill(command.skill, typed.trim()) : yield* expandFile(command.file, typed.trim())
+  return "skill" in command
+    ? yield* expandSkill(command.skill, typed.trim())
+    : yield* expandFile(command.file, typed.trim())
 })

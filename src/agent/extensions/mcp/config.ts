@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs"
 import { join } from "node:path"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
@@ -6,8 +5,8 @@ import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import stripJsonComments from "strip-json-comments"
+import { exists, readTextFile } from "../../../config/files.ts"
 import { normalizeKeys, plainKey } from "../../../config/keys.ts"
-import { readTextFile } from "../../../config/markdownFiles.ts"
 import { isTrusted, MCP_CONFIG } from "../../../config/trust.ts"
 import { McpServer, OAuthSettings } from "../../../domain/extensionSettings.ts"
 import { explain } from "../../../domain/json.ts"
@@ -68,8 +67,8 @@ export const configuredServers = Effect.gen(function* () {
   const path = join(origin?.root ?? root, MCP_CONFIG)
   let listed: Record<string, unknown> = {}
 
-  if (existsSync(path)) {
-    const bytes = readTextFile(path)
+  if (yield* exists(path)) {
+    const bytes = yield* Effect.either(readTextFile(path))
     const entries = Either.flatMap(bytes, (each) => Either.mapLeft(serversIn(each), (why) => `${MCP_CONFIG}: ${why}`))
     if (Either.isLeft(entries)) problems.push(entries.left)
     else listed = entries.right

@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs"
 import { basename } from "node:path"
-import * as Either from "effect/Either"
+import * as Effect from "effect/Effect"
+import { exists, namesIn, readTextFile } from "../../../config/files.ts"
 import { isYes, type MarkdownDocument, parseFrontMatter } from "../../../config/frontMatter.ts"
-import { namesIn, readTextFile } from "../../../config/markdownFiles.ts"
 import { decodeText } from "../../../domain/text.ts"
 import { LESSONS_START, withoutExportedLessons } from "../../context/exportedLessons.ts"
 
@@ -29,21 +28,22 @@ const fieldsOf = (bytes: Buffer): Skill["fields"] => {
   return fields.description ? fields : parseFrontMatter(decodeText(bytes)).fields
 }
 
-/** The skill in a folder, or why it is not a valid one. Undefined where the folder has no SKILL.md. */
-export const readSkill = (folder: string): Either.Either<Skill, string> | undefined => {
-  const file = existsSync(`${folder}/SKILL.md`) ? "SKILL.md" : namesIn(folder).find(isSkillFile)
+/** The skill in a folder, or undefined where it has no SKILL.md. It fails with why that is not a valid one. */
+export const readSkill = Effect.fnUntraced(function* (folder: string) {
+  const file = (yield* exists(`${folder}/SKILL.md`)) ? "SKILL.md" : (yield* namesIn(folder)).find(isSkillFile)
   if (!file) return undefined
   const path = `${folder}/${file}`
-  return Either.flatMap(readTextFile(path), (bytes) => {
-    const fields = fieldsOf(bytes)
-    const name = asName(fields.name ?? "") || asName(basename(folder))
-    const description = fields.description?.trim().replace(/\s{2,}|\n/g, " ")
-    if (!description) return Either.left(`${path}: it needs a \`description:\` between two \`---\` lines at its top.`)
-    if (!name) return Either.left(`${path}: it needs a \`name:\` of letters, digits and hyphens.`)
-    const whole = () => parseFrontMatter(decodeText(bytes)).body
-    const rest = bytes.includes(LESSONS_START) ? withoutExportedLessons(whole()).trim() : undefined
-    // One that holds nothing but exported lessons is for other agents.
-    const manual = isYes(fields["disable-model-invocation"]) || rest === ""
-    return Either.right({ name, description, folder, manual, fields, body: () => rest || whole() })
-  })
-}
+  const bytes = yield* readTextFile(path)
+  const fields = fieldsOf(bytes)
+  const name = asName(fields.name ?? "") || asName(basename(folder))
+  const description = fields.description?.trim().replace(/\s{2,}|\n/g, " ")
+  if (!description)
+    return yield* Effect.fail(`${path}: it needs a \`description:\` between two \`---\` lines at its top.`)
+  if (!name) return yield* Effect.fail(`${path}: it needs a \`name:\` of letters, digits and hyphens.`)
+  const whole = () => parseFrontMatter(decodeText(bytes)).body
+  const rest = bytes.includes(LESSONS_START) ? withoutExportedLessons(whole()).trim() : undefined
+  // One that holds nothing but exported lessons is for other agents.
+  const manual = isYes(fields["disable-model-invocation"]) || rest === ""
+  const skill: Skill = { name, description, folder, manual, fields, body: () => rest || whole() }
+  return skill
+})

@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs"
 import { basename, dirname, join, posix, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { closest } from "fastest-levenshtein"
+import { exists } from "../../../config/files.ts"
 import { SetupError } from "../../../domain/errors.ts"
 import { oneLine } from "../../../domain/text.ts"
 import { git, splitNul } from "../../../host/git.ts"
@@ -29,7 +29,7 @@ export const parseRemote = Effect.fnUntraced(function* (source: string, folder: 
   if (url && pageRef) return { url, ref: pageRef, folder: folder ?? (path || undefined) }
   if (/^(https?|ssh|git|file):\/\/|^\w[\w.-]*@[\w.-]+:/.test(address)) return { url: address, ref, folder }
   const local = resolve((yield* Workspace).directory, address)
-  if (/^\.|\//.test(address) && existsSync(local)) return { url: local, ref, folder }
+  if (/^\.|\//.test(address) && (yield* exists(local))) return { url: local, ref, folder }
   const names = catalog.map(({ name }) => name)
   return yield* new SetupError({
     message: `"${source}" is neither in the catalog nor a git URL. Did you mean "${closest(source, names)}"?`,

@@ -1,11 +1,10 @@
-import { existsSync } from "node:fs"
 import { join, relative } from "node:path"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { namesOnce } from "../../../config/markdownFiles.ts"
+import { exists, namesOnce } from "../../../config/files.ts"
 import { Environment } from "../../../domain/Environment.ts"
 import { homeFolder, isInside } from "../../../host/paths.ts"
 import { ancestors, Workspace } from "../../../host/Workspace.ts"
@@ -21,20 +20,29 @@ export const SKILLS_FOLDER = ".agents/skills"
 const MAX_DEPTH = 3
 
 /** Skills may be sorted into subfolders. What lies inside a skill belongs to it. */
-const skillsBelow = (parent: string, depth = MAX_DEPTH, list = namesOnce()): Array<Either.Either<Skill, string>> =>
-  list(parent).flatMap((name) => {
-    if (name === "node_modules") return []
-    const skill = readSkill(join(parent, name))
-    return skill ? [skill] : depth > 1 ? skillsBelow(join(parent, name), depth - 1, list) : []
+const skillsBelow = (
+  parent: string,
+  depth = MAX_DEPTH,
+  list = namesOnce(),
+): Effect.Effect<Array<Either.Either<Skill, string>>, never, FileSystem> =>
+  Effect.gen(function* () {
+    const found: Array<Either.Either<Skill, string>> = []
+    for (const name of (yield* list(parent)).filter((name) => name !== "node_modules")) {
+      const skill = yield* Effect.either(readSkill(join(parent, name)))
+      if (Either.isLeft(skill)) found.push(Either.left(skill.left))
+      else if (skill.right) found.push(Either.right(skill.right))
+      else if (depth > 1) found.push(...(yield* skillsBelow(join(parent, name), depth - 1, list)))
+    }
+    return found
   })
 
 const AnyObject = Schema.Record({ key: Schema.String, value: Schema.Unknown })
 
 /** Only the packages that the project names itself: it never chose the rest. */
-const dependenciesOf = (folder: string): Array<string> => {
-  const manifest = Option.getOrUndefined(readJsonFile(join(folder, "package.json"), AnyObject))
-  return [manifest?.dependencies, manifest?.devDependencies].filter(Predicate.isRecord).flatMap(Object.keys)
-}
+const dependenciesOf = (folder: string) =>
+  Effect.map(readJsonFile(join(folder, "package.json"), AnyObject), (manifest) =>
+    [manifest?.dependencies, manifest?.devDependencies].filter(Predicate.isRecord).flatMap(Object.keys),
+  )
 
 /** The folders that may hold skills, strongest first. */
 const places = Effect.gen(function* () {
@@ -45,8 +53,11 @@ const places = Effect.gen(function* () {
   const home = homeFolder(yield* Environment)
   const project = ancestors(directory).filter((folder) => isInside(root, folder) && folder !== home)
   const own = (base: string) => [join(base, SKILLS_FOLDER), join(base, ".claude/skills")]
-  const stores = project.map((folder) => join(folder, "node_modules")).filter((store) => existsSync(store))
-  const packages = stores.length > 0 ? project.flatMap(dependenciesOf) : []
+  const stores = yield* Effect.filter(
+    project.map((folder) => join(folder, "node_modules")),
+    exists,
+  )
+  const packages = stores.length > 0 ? (yield* Effect.forEach(project, dependenciesOf)).flat() : []
   // An experiment puts the skills that it tries into the copy alone.
   const tried = workspace.origin ? [join(workspace.root, SKILLS_FOLDER)] : []
   return [
@@ -57,11 +68,11 @@ const places = Effect.gen(function* () {
 })
 
 /** The skills of the project, the user and the project's npm dependencies. The first of a name wins. */
-export const findSkills = Effect.map(places, (sources) => {
+export const findSkills = Effect.gen(function* () {
   const skills = new Map<string, FoundSkill>()
   const problems: Array<string> = []
-  for (const [source, folders] of sources) {
-    for (const found of folders.flatMap((folder) => skillsBelow(folder))) {
+  for (const [source, folders] of yield* places) {
+    for (const found of (yield* Effect.forEach(folders, (folder) => skillsBelow(folder))).flat()) {
       if (Either.isLeft(found)) {
         problems.push(found.left)
         continue

@@ -1,11 +1,13 @@
-import * as Either from "effect/Either"
-import * as Option from "effect/Option"
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { readTextFile } from "../../../config/markdownFiles.ts"
+import { exists, readTextFile } from "../../../config/files.ts"
 import { decodeText } from "../../../domain/text.ts"
 
-/** None where the file is missing or does not fit the schema. */
-export const readJsonFile = <A, I>(path: string, schema: Schema.Schema<A, I>): Option.Option<A> =>
-  Option.flatMap(Either.getRight(readTextFile(path)), (bytes) =>
-    Schema.decodeOption(Schema.parseJson(schema))(decodeText(bytes)),
-  )
+/** Undefined where the file is missing or does not fit the schema. */
+export const readJsonFile = Effect.fnUntraced(
+  function* <A, I>(path: string, schema: Schema.Schema<A, I>) {
+    if (!(yield* exists(path))) return undefined
+    return yield* Schema.decode(Schema.parseJson(schema))(decodeText(yield* readTextFile(path)))
+  },
+  Effect.orElseSucceed(() => undefined),
+)

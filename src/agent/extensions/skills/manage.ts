@@ -42,7 +42,7 @@ const search = (words: ReadonlyArray<string>): Answer => {
 const info = Effect.fnUntraced(function* (name: string) {
   const skill = yield* installed(name)
   if (skill) {
-    const [origin, files] = [originOf(skill), companionFiles(skill)]
+    const [origin, files] = [(yield* originOf(skill)) ?? null, yield* companionFiles(skill)]
     const facts = [
       `Folder: ${skill.folder}`,
       origin ? `From: ${origin.url} at ${origin.commit}` : [],

@@ -1,11 +1,11 @@
-import { cpSync, existsSync, realpathSync } from "node:fs"
 import { join } from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { closest } from "fastest-levenshtein"
-import { namesIn } from "../../../config/markdownFiles.ts"
+import { exists, namesIn, reasonOf } from "../../../config/files.ts"
 import { Environment } from "../../../domain/Environment.ts"
-import { messageOf } from "../../../domain/errors.ts"
 import { bullets, oneLine, paragraphs } from "../../../domain/text.ts"
 import { Scratch } from "../../../host/Scratch.ts"
 import { isSensitive } from "../../../host/sensitive.ts"
@@ -28,41 +28,58 @@ export const skillsSection = (skills: ReadonlyArray<Skill>): string => {
 }
 
 /** The files that come with a skill, the nearest first. */
-export const companionFiles = ({ folder }: Skill): Array<string> => {
+export const companionFiles = Effect.fnUntraced(function* ({ folder }: Skill) {
   const files: Array<string> = []
-  const queue = namesIn(folder).filter((name) => !isSkillFile(name) && name !== "node_modules")
+  const queue = (yield* namesIn(folder)).filter((name) => !isSkillFile(name) && name !== "node_modules")
   for (const path of queue) {
     if (files.length === MAX_FILES || queue.length > 20 * MAX_FILES) return [...files, "…"]
-    const inner = namesIn(join(folder, path))
+    const inner = yield* namesIn(join(folder, path))
     if (inner.length === 0) files.push(path)
     queue.push(...inner.slice(0, MAX_FILES).map((name) => join(path, name)))
   }
   return files
-}
+})
 
 /** What the model reads on loading a skill. The folder comes first, so that it is there even if the rest is cut. */
-export const skillText = (skill: Skill): string => {
-  const files = companionFiles(skill)
+export const skillText = Effect.fnUntraced(function* (skill: Skill) {
+  const files = yield* companionFiles(skill)
   return paragraphs(
     `Skill ${skill.name}. Its relative paths start from ${skill.folder}`,
     files.length > 0 && `Its files: ${files.join(", ")}`,
     skill.body().replace(/\$\{CLAUDE_SKILL_DIR\}/g, () => skill.folder),
   )
-}
+})
+
+/** Links stay links, so that nothing outside the folder is copied. */
+const copyExcept = (
+  isLeftOut: (path: string) => boolean,
+  from: string,
+  to: string,
+): Effect.Effect<void, PlatformError, FileSystem> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem
+    if (isLeftOut(from)) return
+    const target = yield* Effect.orElseSucceed(fs.readLink(from), () => undefined)
+    if (target !== undefined) return yield* fs.symlink(target, to)
+    const { type } = yield* fs.stat(from)
+    if (type === "File") yield* fs.copyFile(from, to)
+    if (type !== "Directory") return
+    yield* fs.makeDirectory(to, { recursive: true })
+    for (const name of yield* fs.readDirectory(from)) yield* copyExcept(isLeftOut, join(from, name), join(to, name))
+  })
 
 /** A copy of the project lacks a skill that git ignores, so that one's files are put where commands can read them. */
 const withinReach = Effect.fnUntraced(function* (skill: Skill) {
   const workspace = yield* Workspace
   const folder = redirect(workspace, skill.folder)
-  if (existsSync(folder)) return { ...skill, folder }
+  if (yield* exists(folder)) return { ...skill, folder }
   const env = yield* Environment
   const lent = join((yield* Scratch).folder("output"), "skills", skill.name)
-  const filter = (path: string) => !isSensitive(path, workspace.root, env)
-  yield* Effect.try({
-    try: () =>
-      existsSync(lent) || cpSync(realpathSync(skill.folder), lent, { recursive: true, verbatimSymlinks: true, filter }),
-    catch: (error) => new ToolError({ message: `Could not load ${skill.name}: ${messageOf(error)}` }),
-  })
+  if (!(yield* exists(lent)))
+    yield* (yield* FileSystem).realPath(skill.folder).pipe(
+      Effect.flatMap((real) => copyExcept((path) => isSensitive(path, workspace.root, env), real, lent)),
+      Effect.mapError((error) => new ToolError({ message: `Could not load ${skill.name}: ${reasonOf(error)}` })),
+    )
   return { ...skill, folder: lent }
 })
 
@@ -78,7 +95,7 @@ export const skillTool = (skills: ReadonlyArray<Skill>) =>
         const names = skills.map((each) => each.name)
         return yield* new ToolError({ message: `There is no skill "${name}". Did you mean "${closest(name, names)}"?` })
       }
-      const text = skillText(yield* withinReach(skill))
+      const text = yield* skillText(yield* withinReach(skill))
       const start = fittingStart(text)
       return start === text ? text : `${start}\n[… read the rest in the skill's SKILL.md …]`
     }),

@@ -7,6 +7,7 @@ import { SetupError } from "../../../domain/errors.ts"
 import { exitCodes } from "../../../domain/Task.ts"
 import { plural } from "../../../domain/text.ts"
 import { formatSpend } from "../../../domain/Usage.ts"
+import { diskFileSystem } from "../../../host/fileSystem.ts"
 import { Scratch } from "../../../host/Scratch.ts"
 import { Snapshots } from "../../../host/snapshots/Snapshots.ts"
 import { LoadedConfig, projectLayer, replayerLayer, stateLayer } from "../../../layers.ts"
@@ -52,7 +53,7 @@ export const command = defineCommand({
     ...limitFlags,
   },
   run: Effect.fnUntraced(function* ({ flags, words, directory, overrides }) {
-    const chosen = yield* chooseExperiment(words, directory)
+    const chosen = yield* Effect.provide(chooseExperiment(words, directory), diskFileSystem)
     const experiment = { ...chosen, repeats: (yield* countFlag("repeats", flags.repeats)) ?? chosen.repeats }
     const evaluation = evaluate(experiment, {
       concurrency: (yield* countFlag("concurrency", flags.concurrency)) ?? 4,
