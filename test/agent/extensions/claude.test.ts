@@ -240,6 +240,8 @@ describe("loop status", () => {
       }),
       ".claude/settings.local.json": "{ oops",
       ".claude/agents/a.md": "---\nmodel: opus\ntools: Edit(a)\n---\nHelp.",
+      ".claude/agents/twin.md": "---\nname: a\n---\nHelp.",
+      ".claude/skills/loose.md": "Steps.",
       ".claude/output-styles/a.md": "Terse.",
       ".mcp.json": '{ "mcpServers": { "a": { "url": "x", "headersHelper": "y", "disabled": true } } }',
     })
@@ -250,7 +252,15 @@ describe("loop status", () => {
     const [unused, problems] = stdout.split("Found, and not used:")[1].split("Problems:")
     for (const name of ["statusLine", "defaultMode", "Bash(cat:*)", "NotebookEdit", '"a b"', "a Notification hook"])
       expect(unused).toContain(name)
-    for (const name of ['"prompt"', "no regular expression", "model (1 file)", "output-styles", "headersHelper"])
+    for (const name of [
+      '"prompt"',
+      "no regular expression",
+      "model (1 file)",
+      "output-styles",
+      "headersHelper",
+      "twin",
+      "loose.md",
+    ])
       expect(unused).toContain(name)
     expect(problems).toMatch(/settings.local.json is not a JSON object.*gives the agent nothing/s)
   })

@@ -9,7 +9,7 @@ import {
   permissionRules,
   readClaudeSettings,
 } from "../../../config/claudeSettings.ts"
-import { namesIn } from "../../../config/files.ts"
+import { isA, namesIn } from "../../../config/files.ts"
 import type { MarkdownDocument } from "../../../config/frontMatter.ts"
 import { loadMarkdownFolder } from "../../../config/markdownFiles.ts"
 import { COMMANDS } from "../../../config/trust.ts"
@@ -107,6 +107,16 @@ const unusedFields = (kind: keyof typeof usedFields, all: ReadonlyArray<Pick<Mar
   return line(`${kind}: in the front matter,`, counted, 40)
 }
 
+/** A skill is a folder. People often save one as a file beside those. */
+const looseSkillFiles = (folder: string) =>
+  Effect.flatMap(namesIn(folder), (names) => Effect.filter(names, (name) => isA("File", join(folder, name))))
+
+/** The files of agents whose name an earlier file has taken. */
+const shadowedAgents = Effect.map(loadMarkdownFolder(".claude/agents"), ({ files }) => {
+  const names = files.map(({ name, fields }) => (fields.name || name).toLowerCase())
+  return files.filter(({ source }, index) => source === "project" && names.indexOf(names[index] ?? "") < index)
+})
+
 export const claudeStatus = Effect.gen(function* () {
   const { root } = yield* Workspace
   const { network } = (yield* Settings).sandbox
@@ -132,6 +142,14 @@ export const claudeStatus = Effect.gen(function* () {
       files.flatMap((file) => unusedSettings(file, network)),
       ...fields,
       unusedFields("skills", skills),
+      line(
+        ".claude/skills: files that are in no skill's folder:",
+        yield* looseSkillFiles(join(root, ".claude/skills")),
+      ),
+      line(
+        ".claude/agents: files whose name is taken:",
+        (yield* shadowedAgents).map(({ name }) => name),
+      ),
       line(
         ".claude:",
         (yield* namesIn(join(root, ".claude"))).filter((name) => !usedEntries.test(name)),
