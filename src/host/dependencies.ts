@@ -5,7 +5,7 @@ import { splitNul } from "./git.ts"
 import { isInside } from "./paths.ts"
 import { foldersOf } from "./snapshots/restore.ts"
 import { Snapshots } from "./snapshots/Snapshots.ts"
-import { Workspace } from "./Workspace.ts"
+import { Workspace, type WorkspaceValue } from "./Workspace.ts"
 
 const dependencyFolders = new Set(["node_modules", ".venv", "venv", "vendor", ".bundle", "deps", ".yarn", ".tox"])
 
@@ -54,4 +54,11 @@ export const linkDependencies = (root: string, originRoot: string, dependencies:
     }
   }
   for (const dependency of dependencies) linkFolder(dependency)
+}
+
+/** The same for a copy that has not been lent them yet, as a replay's has not. */
+export const lendDependencies = ({ root, origin }: WorkspaceValue): void => {
+  if (!origin) return
+  const isMissing = (path: string) => !fs.existsSync(join(root, path)) && fs.existsSync(join(origin.root, path))
+  linkDependencies(root, origin.root, origin.dependencies.filter(isMissing))
 }

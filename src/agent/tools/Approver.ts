@@ -44,15 +44,29 @@ const byRuleOrUser = Effect.gen(function* () {
     if (answer === "always") yield* savedRules.append({ action, subject, prefix })
     return answer !== "deny"
   })
-  return Approver.of({ approve: (request) => approve(request).pipe(Effect.provide(storage), oneQuestionAtATime) })
+  const connections = Effect.gen(function* () {
+    const saved = (yield* savedRules.read).filter(({ action }) => action === "connect").map(({ subject }) => subject)
+    return { saved, canAsk: Option.isSome(yield* Effect.serviceOption(User)) }
+  })
+  return Approver.of({
+    approve: (request) => approve(request).pipe(Effect.provide(storage), oneQuestionAtATime),
+    connections: Effect.provide(connections, storage),
+  })
 })
 
+export interface ApproverService {
+  readonly approve: (request: ApprovalRequest) => Effect.Effect<boolean, SetupError | Refused>
+  /** The hosts and ports that are always allowed, and whether others could be. Without it, each is asked for. */
+  readonly connections?: Effect.Effect<{ readonly saved: ReadonlyArray<string>; readonly canAsk: boolean }, SetupError>
+}
+
 /** Decides on anything beyond the safe defaults. */
-export class Approver extends Context.Tag("loop/Approver")<
-  Approver,
-  { readonly approve: (request: ApprovalRequest) => Effect.Effect<boolean, SetupError | Refused> }
->() {
+export class Approver extends Context.Tag("loop/Approver")<Approver, ApproverService>() {
   /** A rule, else the user's answer, else no. */
   static readonly layer = Layer.effect(Approver, byRuleOrUser)
-  static readonly always = (answer: boolean) => Layer.succeed(Approver, { approve: () => Effect.succeed(answer) })
+  static readonly always = (answer: boolean) =>
+    Layer.succeed(Approver, {
+      approve: () => Effect.succeed(answer),
+      connections: Effect.succeed({ saved: [], canAsk: answer }),
+    })
 }

@@ -4,8 +4,9 @@ import * as Fiber from "effect/Fiber"
 import * as Mailbox from "effect/Mailbox"
 import * as Stream from "effect/Stream"
 import { SetupError } from "../../domain/errors.ts"
-import { clipMiddle, tagged } from "../../domain/text.ts"
+import { clipMiddle, paragraphs, tagged } from "../../domain/text.ts"
 import { Secrets } from "../../host/Secrets.ts"
+import { describeJob } from "../../host/shell/jobs.ts"
 import { Shell } from "../../host/shell/Shell.ts"
 import { Interaction } from "./Interaction.ts"
 
@@ -62,6 +63,13 @@ export const runShellLine = Effect.fnUntraced(function* (command: string) {
       ),
     ),
   )
+
+  if (/[^&]&$/.test(command.trim())) {
+    const job = yield* shell.jobs.start(command, "approved")
+    return yield* show(
+      paragraphs(yield* shell.jobs.output(job.id), describeJob(job), `Its output is in ${job.log}. See /jobs.`),
+    )
+  }
 
   const { onOutput, flush, wasCut } = yield* relay(show)
   const { exitCode, output } = yield* shell

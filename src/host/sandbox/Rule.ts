@@ -14,6 +14,8 @@ export interface Policy {
   readonly links: ReadonlyArray<{ readonly path: string; readonly target: string }>
   /** `own` is a private network with the hosts and ports that the user allowed. `none` has not even those. */
   readonly network: "open" | "own" | "none"
+  /** Where a private network cannot be had, as on macOS: the ports of this machine to keep commands from. */
+  readonly closedPorts: ReadonlyArray<number>
   readonly cwd: string
   /** The private temp folder. */
   readonly temp: string

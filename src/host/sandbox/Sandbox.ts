@@ -17,7 +17,7 @@ export type SandboxState =
   | { readonly on: true; readonly name: "bwrap" | "sandbox-exec" | "container" }
   | { readonly on: false; readonly why: string }
 
-const trial: Policy = { rules: [], links: [], network: "own", cwd: "/", temp: "/tmp" }
+const trial: Policy = { rules: [], links: [], network: "own", closedPorts: [], cwd: "/", temp: "/tmp" }
 const name = process.platform === "darwin" ? "sandbox-exec" : "bwrap"
 
 /** Being installed is not enough: containers and AppArmor often forbid the namespaces. */

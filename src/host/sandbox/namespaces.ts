@@ -3,6 +3,7 @@ import type { Socket } from "node:net"
 import * as Effect from "effect/Effect"
 import { Environment } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
+import { type ExecResult, exec } from "../exec.ts"
 
 /** What all the sandboxed shells of one workspace share on Linux: their overlays and their network. */
 export interface Namespaces {
@@ -10,6 +11,8 @@ export interface Namespaces {
   readonly pid: number
   /** The start of a command line that runs the rest in them, with the right to mount. Only `loop` uses it bare. */
   readonly enter: ReadonlyArray<string>
+  /** Runs one of the system's programs in them. */
+  readonly run: (...command: Array<string>) => Effect.Effect<ExecResult, SetupError>
 }
 
 /**
@@ -39,5 +42,11 @@ export const openNamespaces = Effect.fnUntraced(function* (options: { readonly o
   // An embedder may never close the scope, and its process must still end.
   for (const handle of [holder, holder.stdin, holder.stdout, holder.stderr]) (handle as Socket).unref()
   const kinds = ["-U", "-m", ...(options.ownNetwork ? ["-n"] : [])]
-  return { pid, enter: ["nsenter", "-t", String(pid), ...kinds, "--preserve-credentials", "--"] } satisfies Namespaces
+  const entry = ["-t", String(pid), ...kinds, "--preserve-credentials", "--"]
+  const namespaces: Namespaces = {
+    pid,
+    enter: ["nsenter", ...entry],
+    run: (...command) => exec("nsenter", [...entry, ...command], { cwd: "/" }),
+  }
+  return namespaces
 })

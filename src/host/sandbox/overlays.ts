@@ -5,7 +5,6 @@ import * as Either from "effect/Either"
 import { Environment, type Variables } from "../../domain/Environment.ts"
 import { randomName } from "../../domain/id.ts"
 import { onDisk, removeFolder } from "../disk.ts"
-import { exec } from "../exec.ts"
 import { shortHash } from "../hash.ts"
 import { isInside } from "../paths.ts"
 import { isRunning, processMark } from "../processMark.ts"
@@ -117,10 +116,7 @@ export const openOverlays = Effect.fnUntraced(function* (namespaces: Namespaces)
   const env = yield* Environment
   const home = realHomeFolder(env)
   const parent = layersFolder(workspace)
-  const inside = (...command: Array<string>) => {
-    const [program = "", ...args] = [...namespaces.enter, ...command]
-    return exec(program, args, { cwd: "/" })
-  }
+  const inside = namespaces.run
   /** How this process reaches a path as the namespaces have it. */
   const seen = (path: string) => join(`/proc/${namespaces.pid}/root`, path)
 

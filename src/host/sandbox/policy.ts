@@ -40,12 +40,24 @@ const mirrorRules = ({ root, origin }: WorkspaceValue, rules: ReadonlyArray<Rule
   return [...mirrored, ...(originGit && !isInside(origin.root, originGit) ? existing("hide", [originGit]) : [])]
 }
 
+/** Without mounts, what a copy borrows is used where it really is, and the rest of the original is hidden. */
+const inPlace = ({ origin }: WorkspaceValue, rules: ReadonlyArray<Rule>): Array<Rule> => [
+  ...existing("hide", origin ? [origin.root] : []),
+  ...rules.flatMap(({ access, path, from }): Array<Rule> => {
+    if (from === undefined || access === "hide") return [{ access, path }]
+    return [{ access: "read", path }, ...existing(access, [from])]
+  }),
+]
+
 interface PolicyOptions {
   readonly workspace: WorkspaceValue
   readonly settings: SettingsValue["sandbox"]
   readonly env: Variables
   readonly temp: string
+  /** False on macOS, where one folder cannot be shown at the path of another. */
+  readonly canMount: boolean
   readonly overlays: Overlaid
+  readonly network: { readonly rules: ReadonlyArray<Rule>; readonly closedPorts: ReadonlyArray<number> }
   readonly readable: ReadonlyArray<string>
   /** Folders of `loop`'s own that commands may write to. */
   readonly writable: ReadonlyArray<string>
@@ -109,7 +121,8 @@ export const makePolicy = (options: PolicyOptions): Policy => {
   const isOwnView = (path: string) => [project, ...overlays.keys()].some((folder) => isInside(folder, path))
   const writable = settings.writable.map((path) => resolve(workspace.root, expandHome(path, env)))
   const lasting = [...existing("write", [workspace.root, ...writable]), ...workspaceRules(options, writable)]
-  const rules = [
+  const wanted = [
+    ...options.network.rules,
     ...existing("read", installs).filter(({ path }) => !isOwnView(path)),
     ...toolOverlays.map(([path, from]): Rule => ({ access: "write", path, from })),
     ...existing("read", [...documentFolders(workspace, env), ...options.readable]),
@@ -118,12 +131,13 @@ export const makePolicy = (options: PolicyOptions): Policy => {
     ...lasting.map((rule): Rule => (readOnly && rule.access === "write" ? { ...rule, access: "read" } : rule)),
     ...dependencyRules(workspace, overlays),
   ]
-  rules.push(...mirrorRules(workspace, rules))
+  const rules = options.canMount ? [...wanted, ...mirrorRules(workspace, wanted)] : inPlace(workspace, wanted)
   rules.sort((a, b) => a.path.split("/").length - b.path.split("/").length)
   return {
     rules,
     links: links.filter(({ path }) => !isInside(project, path)),
     network: readOnly ? "none" : settings.network ? "open" : "own",
+    closedPorts: options.network.closedPorts,
     cwd: workspace.directory,
     temp,
   }

@@ -19,7 +19,9 @@ export const inSharedTemp = Effect.fnUntraced(function* (given: string) {
   if (Option.isNone(services)) return undefined
   const [sandbox, scratch] = services.value
   const state = yield* sandbox.state
-  if (!state.on || state.name !== "bwrap") return undefined
+  if (!state.on || state.name === "container") return undefined
+  // On macOS, commands have the real one.
+  if (state.name === "sandbox-exec") return { path: resolve(given), folder: "/private/tmp" }
   const folder = scratch.folder(TEMP)
   const path = join(folder, first ?? "", ...rest)
   const isRealOnly = first && existsSync(join("/tmp", first)) && !(existsSync(path) && statSync(path).isFile())

@@ -19,6 +19,7 @@ const throughPipe = 'exec > >(command -p cat) 2>&1; exec "$@"'
 const bash = ["bash", "--noprofile", "--norc", "-c"]
 
 export interface ShellProcess {
+  readonly pid: number
   readonly isAlive: () => boolean
   /** Gives the exit code. One command runs at a time, with the folders `path` ahead of its `PATH`. */
   readonly run: (
@@ -80,6 +81,7 @@ export const startShellProcess = (wrapper: ReadonlyArray<string>, cwd: string, e
   })
 
   return {
+    pid: child.pid ?? 0,
     isAlive: () => alive,
     ended: Effect.promise(() => exited),
     run: (command, path, output) =>

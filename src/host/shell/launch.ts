@@ -5,12 +5,14 @@ import * as Scope from "effect/Scope"
 import { Environment, type Variables } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
+import { lendDependencies } from "../dependencies.ts"
 import { onDisk } from "../disk.ts"
 import { Scratch } from "../Scratch.ts"
 import { Secrets, withoutProviderKeys } from "../Secrets.ts"
 import { bubblewrapArguments } from "../sandbox/bubblewrap.ts"
 import { findGuarded } from "../sandbox/findGuarded.ts"
 import { openNamespaces } from "../sandbox/namespaces.ts"
+import { makeNetwork } from "../sandbox/network/network.ts"
 import { openOverlays } from "../sandbox/overlays.ts"
 import { makePolicy } from "../sandbox/policy.ts"
 import { absentPointers } from "../sandbox/protected.ts"
@@ -36,7 +38,12 @@ export type ShellMode = "agent" | "readonly" | "tests" | "approved"
 export interface LaunchedShell extends Omit<ShellProcess, "run"> {
   readonly run: (command: string, onOutput: (chunk: Buffer) => void) => Effect.Effect<number>
   readonly hidden?: Hidden
-  /** Undoes what a command may not leave behind. Gives notes for whoever ran it. */
+  readonly isSandboxed: boolean
+  /** Whether its servers are out of the reach of the user's own programs. */
+  readonly hasOwnNetwork: boolean
+  /** Removes what a command may not leave behind, and could not be kept from making. */
+  readonly guard: Effect.Effect<void>
+  /** The same once a command has ended, with notes for whoever ran it. */
   readonly afterCommand: Effect.Effect<ReadonlyArray<string>>
 }
 
@@ -47,6 +54,15 @@ const unattended = {
   GIT_TERMINAL_PROMPT: "0",
   GIT_OPTIONAL_LOCKS: "0",
   DEBIAN_FRONTEND: "noninteractive",
+}
+
+/** Installers take a refused host for a passing fault, and npm would try again for over a minute. */
+const noRetries = {
+  npm_config_fetch_retries: "0",
+  pnpm_config_fetch_retries: "0",
+  PIP_RETRIES: "0",
+  UV_HTTP_RETRIES: "0",
+  CARGO_NET_RETRY: "0",
 }
 
 /** Where no overlay can be had, as on macOS, the common tools are sent to caches of `loop`'s own. */
@@ -84,6 +100,9 @@ export const makeLauncher = Effect.gen(function* () {
     Effect.cached,
   )
 
+  const network = yield* Scope.extend(makeNetwork(Effect.map(linux, ({ namespaces }) => namespaces)), scope)
+  const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
+
   const sharedNamespaces = Effect.tap(linux, ({ overlays }) => {
     for (const shell of sandboxed) if (!shell.isAlive()) sandboxed.delete(shell)
     return sandboxed.size === 0 ? overlays.mount : Effect.void
@@ -96,7 +115,7 @@ export const makeLauncher = Effect.gen(function* () {
       shell.run(command, hasProjectPath ? projectPath(root, directory) : [], onOutput),
   })
 
-  return Effect.fnUntraced(
+  const launch = Effect.fnUntraced(
     function* (mode: ShellMode) {
       const state = yield* sandbox.state
       const backend = state.on && state.name !== "container" ? state.name : undefined
@@ -107,6 +126,7 @@ export const makeLauncher = Effect.gen(function* () {
         [backend === "bwrap" && mode !== "approved" ? sharedNamespaces : Effect.succeed(undefined), guarded],
         { concurrency: 2 },
       )
+      if (backend !== "bwrap") yield* onDisk(FAILED, () => lendDependencies(workspace))
       // The user's tests get the user's variables and no others.
       const variables = {
         ...(mode === "tests" ? variablesForTests(env) : { ...withoutProviderKeys(env), ...unattended }),
@@ -116,10 +136,17 @@ export const makeLauncher = Effect.gen(function* () {
       if (!backend || mode === "approved") {
         // A sandboxed command could plant a `git` in the project for an approved one to run.
         const shell = withPath(startShellProcess([], directory, variables), !backend)
-        const bare: LaunchedShell = { ...shell, afterCommand: Effect.succeed([]) }
+        const bare: LaunchedShell = {
+          ...shell,
+          isSandboxed: false,
+          hasOwnNetwork: false,
+          guard: Effect.void,
+          afterCommand: Effect.succeed([]),
+        }
         return bare
       }
 
+      const net = settings.network ? { rules: [], closedPorts: [], variables: {} } : yield* network.forShell
       const overlays = shared?.overlays.mounted ?? new Map<string, string>()
       const home = realHomeFolder(env)
       const { policy, caches } = yield* onDisk(FAILED, () => {
@@ -130,7 +157,9 @@ export const makeLauncher = Effect.gen(function* () {
           workspace,
           settings,
           env,
+          canMount: shared !== undefined,
           overlays,
+          network: net,
           temp: scratch.folder(TEMP),
           readable: [scratch.folder("output")],
           writable: needsCaches ? [tools] : [],
@@ -145,21 +174,35 @@ export const makeLauncher = Effect.gen(function* () {
         ? [...shared.namespaces.enter, "bwrap", ...bubblewrapArguments(policy)]
         : ["sandbox-exec", ...seatbeltArguments(policy)]
       const temp = shared && env.TMPDIR ? { TMPDIR: "/tmp" } : {}
-      const shell = startShellProcess(wrapper, directory, { ...variables, ...caches, ...temp })
+      const shell = startShellProcess(wrapper, directory, { ...(mode === "tests" || settings.network ? {} : noRetries), ...variables, ...net.variables, ...caches, ...temp })
       sandboxed.add(shell)
 
       /** Protected paths that do not exist, and so cannot be mounted read-only. */
       const unguarded = absentPointers(root, nested)
-      const afterCommand = Effect.sync(() => {
+      const guard = Effect.sync(() => {
         for (const path of unguarded) rmSync(path, { force: true, recursive: true })
+      })
+      const afterCommand = Effect.map(guard, () => {
         const strays = shared?.overlays.strayWrites().map((name) => `~/${name}`) ?? []
         if (strays.length === 0 || mode === "tests") return []
         return [`${strays.join(", ")} changed only inside the sandbox; the user's home folder is as it was`]
       })
-      const launched: LaunchedShell = { ...withPath(shell, true), afterCommand, hidden }
+      const hasOwnNetwork = shared !== undefined && !settings.network
+      const launched: LaunchedShell = {
+        ...withPath(shell, true),
+        isSandboxed: true,
+        hasOwnNetwork,
+        hidden,
+        guard,
+        afterCommand,
+      }
       return launched
     },
     Effect.provideService(Environment, env),
     Effect.uninterruptible,
+    oneAtATime,
   )
+  return { launch, network }
 })
+
+export type Launcher = Effect.Effect.Success<typeof makeLauncher>

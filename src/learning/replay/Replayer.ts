@@ -60,7 +60,7 @@ export const replaySettings = (settings: SettingsValue, overrides: ReplaySetting
   judge: true,
   max_iterations: 1,
   ...Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined)),
-  sandbox: { ...settings.sandbox, enabled: true, network: false, writable: [], allow: [] },
+  sandbox: { ...settings.sandbox, enabled: true, network: false, hosts: [], ports: [], writable: [], allow: [] },
 })
 
 const testerFor = (start: string, hiddenTests: string) =>

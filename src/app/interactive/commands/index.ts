@@ -5,6 +5,7 @@ import { table } from "../../cli/output.ts"
 import type { Request } from "../parseLine.ts"
 import type { SlashCommand, SlashCommands } from "../SlashCommand.ts"
 import { conversationCommands } from "./conversation.ts"
+import { jobCommands } from "./jobs.ts"
 import { learningCommands } from "./learning.ts"
 import { projectCommands } from "./project.ts"
 
@@ -39,6 +40,7 @@ const commands: SlashCommands = {
   help: { summary: "List the commands and keys.", anytime: true, run: () => help },
   ...conversationCommands,
   ...projectCommands,
+  ...jobCommands,
   ...learningCommands,
   quit: {
     summary: "Leave, once the verdicts are in.",
