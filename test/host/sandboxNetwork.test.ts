@@ -7,13 +7,13 @@ import { connect } from "node:net"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { onTestFinished, vi } from "vitest"
-import { runSuite } from "../../src/task/tests/runSuite.ts"
 import { Environment } from "../../src/domain/Environment.ts"
 import { diagnose, refusedPorts } from "../../src/host/sandbox/diagnose.ts"
 import { openHttpProxy } from "../../src/host/sandbox/network/httpProxy.ts"
 import { makePermits } from "../../src/host/sandbox/network/permits.ts"
 import { Shell } from "../../src/host/shell/Shell.ts"
 import { User } from "../../src/host/User.ts"
+import { runSuite } from "../../src/task/tests/runSuite.ts"
 import { isRunning, uniqueSleep } from "../support/cli.ts"
 import { useTool, withProject } from "../support/layers.ts"
 
@@ -131,7 +131,11 @@ describe("ports of the user's machine", () => {
       const asked = []
       const tests = runSuite({ command: `curl -sS localhost:${port}`, directory: "" })
       expect((yield* tests).sandboxProblem).toContain(`port ${port}`)
-      expect(yield* tests.pipe(answering("once", asked))).toMatchObject({ exitCode: 0, output: "served", usedNetwork: true })
+      expect(yield* tests.pipe(answering("once", asked))).toMatchObject({
+        exitCode: 0,
+        output: "served",
+        usedNetwork: true,
+      })
       expect(asked).toEqual([`localhost:${port}`])
     })
   })

@@ -174,7 +174,13 @@ export const makeLauncher = Effect.gen(function* () {
         ? [...shared.namespaces.enter, "bwrap", ...bubblewrapArguments(policy)]
         : ["sandbox-exec", ...seatbeltArguments(policy)]
       const temp = shared && env.TMPDIR ? { TMPDIR: "/tmp" } : {}
-      const shell = startShellProcess(wrapper, directory, { ...(mode === "tests" || settings.network ? {} : noRetries), ...variables, ...net.variables, ...caches, ...temp })
+      const shell = startShellProcess(wrapper, directory, {
+        ...(mode === "tests" || settings.network ? {} : noRetries),
+        ...variables,
+        ...net.variables,
+        ...caches,
+        ...temp,
+      })
       sandboxed.add(shell)
 
       /** Protected paths that do not exist, and so cannot be mounted read-only. */

@@ -1,5 +1,6 @@
 import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
+import { networkAccess } from "../../agent/tools/permission.ts"
 import { Settings } from "../../domain/Settings.ts"
 import type { TestCase } from "../../domain/TestCase.ts"
 import { Secrets } from "../../host/Secrets.ts"
@@ -36,6 +37,7 @@ const runWhole = Effect.fnUntraced(function* ({ command, directory }: Tests, tim
   let size = 0
   const result = yield* (yield* Shell).run(steps ? `cd ${shellWord(`./${steps}`)} || exit\n${command}` : command, {
     mode: "tests",
+    network: yield* networkAccess,
     timeoutSeconds,
     onOutput: (chunk) => {
       size += chunk.length
@@ -85,7 +87,9 @@ export const runSuite = Effect.fn("runSuite")(function* (tests: Tests, options: 
   const timeoutSeconds = options.timeoutSeconds ?? (yield* Settings).test_timeout
   const roots = origin ? [root, origin.root] : [root]
   const began = new Date()
-  const { exitCode, output, whole, isCut } = yield* runWhole(tests, timeoutSeconds)
+  const run = Effect.repeat(runWhole(tests, timeoutSeconds), { while: ({ openedPort }) => openedPort === true })
+  const { whole, isCut, ...ran } = yield* run
+  const { exitCode, output } = ran
   const reports = usesJvm.test(`${tests.command}\n${output}`)
     ? (yield* runWhole({ command: printReports(began), directory: "" }, timeoutSeconds)).whole
     : ""
@@ -99,6 +103,6 @@ export const runSuite = Effect.fn("runSuite")(function* (tests: Tests, options: 
     ? [...read, { name: COMMAND_CASE, status: "failed", message: tidyMessage(lines.join("\n")), whole: true }]
     : read
   const notRun = whyNotRun(lines.join("\n"), read)
-  const result: SuiteResult = { command: tests.command, exitCode, output, cases, ...(notRun && { notRun }) }
+  const result: SuiteResult = { command: tests.command, ...ran, cases, ...(notRun && { notRun }) }
   return result
 })
