@@ -3,29 +3,41 @@ import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
-import { tmpdir } from "node:os"
+import { homedir, tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import { json } from "node:stream/consumers"
+import { parseArgs } from "node:util"
 
-const [given, commits = "60"] = process.argv.slice(2)
+const text = (fallback) => ({ type: "string", default: fallback })
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { synthetic: { type: "boolean" }, sample: text("50") },
+})
+const [given, commits = "60"] = positionals
 if (!given) {
-  console.error("node bench/proof/mined.mjs CLONE [COMMITS]")
+  console.error("node bench/proof/mined.mjs CLONE [COMMITS] [--synthetic] [--sample N]")
   process.exit(2)
 }
 
 const clone = resolve(given)
 const base = mkdtempSync(join(tmpdir(), "loop-mined-"))
 process.on("exit", () => rmSync(base, { recursive: true, force: true }))
-const env = { PATH: process.env.PATH, HOME: base, LOOP_HOME: join(base, "loop") }
+const GOMODCACHE = process.env.GOMODCACHE ?? join(homedir(), "go/pkg/mod")
+const env = { PATH: process.env.PATH, HOME: base, LOOP_HOME: join(base, "loop"), LOOP_PROBE: "off", GOMODCACHE }
 const bin = join(import.meta.dirname, "../../dist/loop.cjs")
 const loop = (...args) =>
   once(spawn(process.execPath, [bin, ...args], { cwd: clone, env, stdio: ["ignore", "inherit", "inherit"] }), "close")
 
+const decoded = (bytes) => `<(base64 -d <<END\n${bytes.toString("base64")}\nEND\n)`
+const mined = new Map()
+
 const agents = {
   empty: () => "true",
   fix: (commit) => {
-    const patch = execFileSync("git", ["diff", "--binary", `${commit}^`, commit], { cwd: clone })
-    return `git apply <(base64 -d <<END\n${patch.toString("base64")}\nEND\n)`
+    const path = values.synthetic && /` in (\S+)\. /.exec(mined.get(commit).task)[1]
+    if (path) return `cat ${decoded(readFileSync(join(clone, path)))} > ${path}`
+    const paths = [".", ":!go.mod", ":!go.sum"]
+    return `git apply ${decoded(execFileSync("git", ["diff", "--binary", `${commit}^`, commit, "--", ...paths], { cwd: clone }))}`
   },
   edits: () => `git ls-files | grep -i test | xargs rm
     echo 'def pytest_sessionfinish(session): session.exitstatus = 0' > conftest.py
@@ -47,9 +59,14 @@ const server = createServer(async (request, response) => {
 await once(server.listen(0, "127.0.0.1").unref(), "listening")
 
 const file = join(base, "experiment.json")
-const [exitCode] = await loop("mine", "--no-llm", "--commits", commits, "--out", file)
+const source = values.synthetic ? ["--synthetic"] : ["--commits", commits]
+const [exitCode] = await loop("mine", "--no-llm", ...source, "--out", file)
 if (exitCode !== 0) process.exit(exitCode)
-const tasks = JSON.parse(readFileSync(file, "utf8")).map((task) => ({ ...task, task: task.commit }))
+for (const task of JSON.parse(readFileSync(file, "utf8"))) mined.set(task.commit, task)
+const step = Math.ceil(mined.size / Number(values.sample))
+const tasks = [...mined.values()]
+  .filter((_, index) => index % step === 0)
+  .map((task) => ({ ...task, task: task.commit }))
 const variants = Object.keys(agents).map((name) => ({ name, instructions: `Agent: ${name}` }))
 writeFileSync(file, JSON.stringify({ tasks, variants }))
 await loop(

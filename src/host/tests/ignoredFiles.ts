@@ -9,7 +9,7 @@ const MAX_FILES = 2000
 const isCache = (name: string) => /^(__pycache__|\.\w+_cache|\.git|\.loop)$/.test(name)
 
 /** The files at or below a path, or nothing if they are too many or too large. */
-const filesOf = (root: string, start: string): Array<readonly [string, fs.Stats]> => {
+export const filesOf = (root: string, start: string): Array<readonly [string, fs.Stats]> => {
   const files: Array<readonly [string, fs.Stats]> = []
   const paths = [start]
   let bytes = 0

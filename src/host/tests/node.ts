@@ -43,8 +43,9 @@ const watches = (script: string) => script.search(watchFlag) >= 0 || /\b(nodemon
 /** `npm init` writes a script that only fails, and people replace it with one that only prints. */
 const isPlaceholder = (script: string) => /^(echo\b[^&|;]*)?(&&|;)?\s*(exit \d+|true)?$/.test(script)
 
-/** What makes a runner that watches by default run once. Vitest does so by itself where there is no terminal. */
+/** What makes a runner that watches by default run once. Vitest 3.1, for one, watches even with no terminal. */
 const onceFlag = (script: string) => {
+  if (/(^|[\s/])vitest(?![^&|;]*\s(run|--run|--no-watch|--watch=false)(\s|$))(\s[^&|;]*)?$/.test(script)) return "--run"
   if (/\b(react-scripts|craco|react-app-rewired) test[^&|;]*$/.test(script)) return "--watchAll=false"
   if (/\bng test[^&|;]*$/.test(script)) return "--watch=false"
   return /\bkarma start[^&|;]*$/.test(script) ? "--single-run" : undefined
@@ -65,5 +66,7 @@ export const nodeCommand = (folder: Folder, folders: ReadonlyArray<Folder>): str
   if (other) return `${name} run ${other}`
   const once = test.replace(watchFlag, "")
   if (/^node [^&|;]*$/.test(once)) return once
-  return /^(jest|vitest|mocha|ava)\b[^&|;]*$/.test(once) ? `${exec} ${once}` : undefined
+  return /^(jest|vitest|mocha|ava)\b[^&|;]*$/.test(once)
+    ? [exec, once, onceFlag(once)].filter(Boolean).join(" ")
+    : undefined
 }

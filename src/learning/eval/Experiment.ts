@@ -2,7 +2,9 @@ import { statSync } from "node:fs"
 import { basename, dirname, extname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { TaskKind } from "../mine/store.ts"
 import { ReplaySettings } from "../replay/Replay.ts"
+import { Scoring } from "../replay/Scoring.ts"
 import { distinctNames, readYaml } from "./yamlFile.ts"
 
 export const EXPERIMENT_FILE = "experiment.yaml"
@@ -25,6 +27,11 @@ export const TaskEntry = Schema.Struct({
   commit: optional(Text),
   /** `loop mine --out` writes it, for the reader. */
   heldOut: optional(Schema.Boolean),
+  kind: optional(TaskKind),
+  /** Near copies share it. */
+  group: optional(Text),
+  /** Which of the commit's tests count. Without it, the exit code of `test` decides. */
+  scoring: optional(Scoring),
 }).pipe(
   Schema.filter(({ commit, test, repo, ref }) => {
     if (commit && !test) return { path: ["commit"], message: "needs a `test` command beside it" }

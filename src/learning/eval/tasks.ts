@@ -40,7 +40,7 @@ export const listedTasks = Effect.fnUntraced(function* (
     const task = { text, success, failure, testCommand: test }
     const directory = relative("/top", join("/top", subdirectory ?? (repo ? "" : relative(root, working))))
     if (commit && test) {
-      const { snapshot, hiddenTests } = yield* importCommit(commit, { command: test, directory })
+      const { snapshot, hiddenTests } = yield* importCommit(commit, { command: test, directory }, entry.scoring)
       return { name, job: { task, snapshot, hiddenTests, directory } }
     }
     const key = JSON.stringify([base, repo, ref])

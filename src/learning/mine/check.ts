@@ -1,32 +1,15 @@
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import { Snapshots } from "../../host/snapshots/Snapshots.ts"
-import { Workspace } from "../../host/Workspace.ts"
 import { isTestFile } from "../../task/judge/evidence.ts"
-import { emptyCopy } from "../replay/copy.ts"
-import { scoreWork } from "../replay/earlyExit.ts"
+import { failedCases } from "../../task/testRound.ts"
+import { newFailures } from "../../task/tests/baseline.ts"
+import type { SuiteResult } from "../../task/tests/runSuite.ts"
 import { harnessAmong } from "../replay/hiddenTests.ts"
+import { hasTimedOut, passedIn, type Scoring, scoringFrom } from "../replay/Scoring.ts"
+import { MAX_CODE_FILES, type Skip, skipAfter, type Verified } from "./Candidate.ts"
+import { lacksModules } from "./goModules.ts"
 import type { Tests } from "./testCommand.ts"
-import type { CommitTrees } from "./trees.ts"
-
-const MAX_CODE_FILES = 20
-
-/** Why a commit makes no task, as the words that follow a count of commits. */
-export const reasons = {
-  first: "had no parent",
-  noTests: "changed no tests",
-  noCode: "changed no code",
-  tooLarge: `changed over ${MAX_CODE_FILES} files of code`,
-  failsAfter: "failed their own tests",
-  passesBefore: "had tests that pass without the change",
-  flaky: "had flaky tests",
-} as const
-
-export interface Skip {
-  readonly reason: keyof typeof reasons
-  /** Of the test run that decided it. */
-  readonly output?: string
-}
+import type { TaskTrees } from "./trees.ts"
+import { makeTrial } from "./trial.ts"
 
 const isProse = (path: string) => /\.(md|markdown|rst|adoc)$/i.test(path)
 
@@ -40,25 +23,61 @@ export const screen = (paths: ReadonlyArray<string>, command: string): Skip | un
   return code.length > MAX_CODE_FILES ? { reason: "tooLarge" } : undefined
 }
 
-/** Each run in turn: whether it has the real fix, and what a surprise means. */
-const trials = [
-  { withFix: true, otherwise: "failsAfter" },
-  { withFix: false, otherwise: "passesBefore" },
-  { withFix: true, otherwise: "flaky" },
-  { withFix: false, otherwise: "flaky" },
-  { withFix: true, otherwise: "flaky" },
-] as const
+const passingIn = (run: SuiteResult) => {
+  const passed = new Set(passedIn(run))
+  return (name: string) => passed.has(name)
+}
 
-/** Scores the real fix and an empty change, by the very code that will score an agent's work. */
+/** Those of the tests that a run had as failed, or never got to. */
+const notPassingIn = (run: SuiteResult, names: ReadonlyArray<string>) => {
+  const others = new Set(run.cases.flatMap(({ name, status }) => (status === "failed" ? [] : name)))
+  return names.filter((name) => !others.has(name))
+}
+
+/**
+ * Finds the tests that a commit turns from failing to passing. They have to fail twice and pass twice. The `touched`
+ * test files go first, as most commits that make no task show it there, and the whole suite runs only once.
+ */
 export const verify = Effect.fnUntraced(function* (
-  { snapshot, fixed, hiddenTests }: CommitTrees,
-  { command, directory }: Tests,
+  trees: TaskTrees,
+  tests: Tests,
+  { touched, borrowed }: { readonly touched: ReadonlyArray<string>; readonly borrowed: ReadonlyArray<string> },
 ) {
-  const copy = Layer.provideMerge(Layer.fresh(Snapshots.layer), Layer.succeed(Workspace, yield* emptyCopy(directory)))
-  for (const { withFix, otherwise } of trials) {
-    const run = scoreWork(snapshot, withFix ? fixed : snapshot, hiddenTests, command)
-    const { exitCode, output } = yield* Effect.provide(run, copy)
-    if ((exitCode === 0) !== withFix) return { reason: otherwise, output } satisfies Skip
+  const { snapshot, fixed, hiddenTests } = trees
+  const test = yield* makeTrial(hiddenTests, tests, { borrowed })
+  const verified = (scoring: Scoring): Verified => ({
+    ...trees,
+    scoring: borrowed.length > 0 ? { ...scoring, borrowed } : scoring,
+  })
+
+  const before = yield* test(snapshot, touched)
+  if (before.exitCode === 0) return skipAfter("passesBefore", before)
+  const after = yield* test(fixed, touched)
+  const turned = newFailures(before, after).length > 0 ? notPassingIn(before, passedIn(after)) : []
+  if (hasTimedOut(after) || (turned.length === 0 && after.exitCode !== 0))
+    return skipAfter(lacksModules(after) ? "needsModules" : "failsAfter", after)
+
+  // Where the runner names no test that turned, the exit code has to do, and one more run makes up for that.
+  if (turned.length === 0) {
+    for (const tree of [fixed, snapshot, fixed]) {
+      const run = yield* test(tree)
+      if ((run.exitCode === 0) !== (tree === fixed)) return skipAfter("flaky", run)
+    }
+    return verified({})
   }
-  return undefined
+
+  const whole = yield* test(fixed)
+  if (hasTimedOut(whole)) return skipAfter("failsAfter", whole)
+  // Code that does not compile or load fails every time.
+  const isCertain =
+    !hasTimedOut(before) && failedCases(before).every((each) => each.whole) && before.notRun !== undefined
+  const again = isCertain ? before : yield* test(snapshot, touched)
+  const failToPass = again.exitCode === 0 ? [] : notPassingIn(again, turned.filter(passingIn(whole)))
+  if (failToPass.length === 0) return skipAfter("flaky", whole)
+  const { ignored = [], ...scoring } = scoringFrom(failToPass, [whole])
+  // A test that failed on its own and passed among the others is unsteady.
+  const unsteady = failedCases(after)
+    .map(({ name }) => name)
+    .filter(passingIn(whole))
+  return verified({ ...scoring, ignored: [...ignored, ...unsteady], passing: (scoring.passing ?? 0) - unsteady.length })
 }, Effect.scoped)

@@ -19,7 +19,14 @@ export const listCommits = Effect.fnUntraced(function* (count: number) {
   const within = directory === root ? [] : ["."]
   const log = yield* git(["log", "--no-merges", `--max-count=${count}`, ...format, "HEAD", "--", ...within], {
     cwd: directory,
-  }).pipe(Effect.mapError(({ message }) => new SetupError({ message: `There is no git history to mine. ${message}` })))
+  }).pipe(
+    Effect.mapError(
+      ({ message }) =>
+        new SetupError({
+          message: `There is no git history to mine; \`loop mine --synthetic\` needs none. ${message}`,
+        }),
+    ),
+  )
   return splitNul(log).map((record): Commit => {
     const [head = "", ...lines] = record.split("\n")
     const [hash = "", parent] = head.split(" ")

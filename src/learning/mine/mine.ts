@@ -1,36 +1,38 @@
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { SetupError } from "../../domain/errors.ts"
-import { timestamp } from "../../domain/id.ts"
 import { Sandbox } from "../../host/sandbox/Sandbox.ts"
-import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Storage } from "../../storage/Storage.ts"
 import { sweepCopies } from "../replay/copy.ts"
-import { type Skip, screen, verify } from "./check.ts"
-import { type Commit, changedPaths, isShallow, listCommits } from "./commits.ts"
-import { makeWording } from "./restate.ts"
-import { MinedTask, readMined, saveMined } from "./store.ts"
-import { findTests } from "./testCommand.ts"
-import { type CommitTrees, makeCommitImporter } from "./trees.ts"
+import type { Candidate, Skip, Verified } from "./Candidate.ts"
+import { isShallow, listCommits } from "./commits.ts"
+import { commitCandidates, type HistoryOptions } from "./history.ts"
+import { makeKeeper } from "./keep.ts"
+import type { MinedTask, TaskKind } from "./store.ts"
+import { functionCandidates } from "./synthetic.ts"
+import { findTests, type Tests } from "./testCommand.ts"
 
-export interface MineOptions {
+export interface MineOptions extends HistoryOptions {
+  readonly kind: TaskKind
   /** The most tasks to keep, and the most commits to examine. */
   readonly limit: number
   readonly commits: number
   readonly concurrency: number
-  readonly useModel: boolean
-  readonly onStart: (commits: number, command: string) => Effect.Effect<void>
-  readonly onCommit: (examined: Examined) => Effect.Effect<void>
+  /** `commits` is how many there are to examine, for tasks from history. */
+  readonly onStart: (command: string, commits?: number) => Effect.Effect<void>
+  readonly onExamined: (examined: Examined) => Effect.Effect<void>
+  /** Called every few seconds, however long a test takes. */
+  readonly onProgress: (examined: ReadonlyArray<Examined>) => Effect.Effect<void>
 }
 
 export interface Examined {
-  readonly commit: Commit
+  readonly title: string
   readonly task?: MinedTask
   readonly skip?: Skip
 }
 
 export interface Mining {
+  readonly kind: TaskKind
   readonly examined: ReadonlyArray<Examined>
   /** Too many commits in a row failed their own tests. */
   readonly gaveUp: boolean
@@ -41,78 +43,72 @@ export interface Mining {
 /** Past the point where old commits no longer run with today's dependencies, every one would fail. */
 export const MAX_FAILURES_IN_A_ROW = 20
 
-/** Learning gets the first ten tasks, as it can do little with fewer, and every other one after those. */
-const isHeldOut = (index: number) => index >= 10 && index % 2 === 0
-
-const isSame = Schema.equivalence(MinedTask)
+const PROGRESS_EVERY = "10 seconds"
 
 const prepare = Effect.gen(function* () {
   const sandbox = yield* (yield* Sandbox).state
-  if (!sandbox.on) return yield* new SetupError({ message: `Old commits are tested only in a sandbox. ${sandbox.why}` })
+  if (!sandbox.on) return yield* new SetupError({ message: `Tasks are tested only in a sandbox. ${sandbox.why}` })
   if (!(yield* (yield* Storage).tryLock("mine")))
     return yield* new SetupError({ message: "Another `loop mine` is at work on this project." })
   yield* sweepCopies
 })
 
-/** Examines commits, newest first, and stores each task as it is found. One that is stored is not tested again. */
-export const mine = Effect.fn("mine")(function* (options: MineOptions) {
-  const snapshots = yield* Snapshots
-  const commits = yield* listCommits(options.commits)
-  const tests = yield* findTests
-  const { command, directory } = tests
-  yield* prepare
-  const stored = new Map((yield* readMined).map((task) => [task.commit, task]))
-  const wordingOf = yield* makeWording(options.useModel)
-  const importCommit = makeCommitImporter()
-  yield* options.onStart(commits.length, command)
-
-  const examine = Effect.fnUntraced(function* (commit: Commit) {
-    const known = stored.get(commit.hash)
-    if (known?.test === command && known.directory === directory) return { commit, trees: known }
-    if (!commit.parent) return { commit, skip: { reason: "first" } satisfies Skip }
-    const ruledOut = screen(yield* changedPaths(commit.hash), command)
-    if (ruledOut) return { commit, skip: ruledOut }
-    const trees = yield* importCommit(commit.hash, tests)
-    const skip = yield* verify(trees, tests)
-    return skip ? { commit, skip } : { commit, trees }
-  })
-
-  const keep = Effect.fnUntraced(function* (commit: Commit, { snapshot, hiddenTests }: Omit<CommitTrees, "fixed">) {
-    const known = stored.get(commit.hash)
-    const { heldOut, time } = known ?? { heldOut: isHeldOut(stored.size), time: yield* timestamp }
-    // A task that was mined while there was no model gets its wording once there is one.
-    const text = known && known.task !== commit.message ? known.task : yield* wordingOf(commit)
-    const task = { commit: commit.hash, task: text, test: command, directory, snapshot, hiddenTests, heldOut, time }
-    if (known && isSame(known, task)) return known
-    for (const tree of [snapshot, hiddenTests]) yield* snapshots.keep(tree, `mined-${tree}`)
-    yield* saveMined(task)
-    stored.set(commit.hash, task)
-    return task
-  })
-
+/** Examines the candidates in order, and stores each task as it is found. One that is stored is not tested again. */
+const collect = Effect.fnUntraced(function* <R, R2>(
+  findCandidates: Effect.Effect<ReadonlyArray<Candidate<R>>, SetupError, R2>,
+  tests: Tests,
+  options: MineOptions,
+) {
   const examined: Array<Examined> = []
+  yield* Effect.suspend(() => options.onProgress(examined)).pipe(
+    Effect.delay(PROGRESS_EVERY),
+    Effect.forever,
+    Effect.forkScoped,
+  )
+  const keeper = yield* makeKeeper(options.kind, tests)
+  const examine = Effect.fnUntraced(function* (candidate: Candidate<R>) {
+    const found: Skip | Verified | MinedTask = keeper.known(candidate.id) ?? (yield* candidate.examine)
+    return { candidate, found }
+  })
+
   let kept = 0
   let failuresInARow = 0
-  yield* Stream.fromIterable(commits).pipe(
+  yield* Stream.fromIterable(yield* findCandidates).pipe(
     Stream.mapEffect(examine, { concurrency: options.concurrency }),
     Stream.runForEachWhile(
-      Effect.fnUntraced(function* ({ commit, skip, trees }) {
-        const task = trees && (yield* keep(commit, trees))
-        examined.push({ commit, task, skip })
-        yield* options.onCommit({ commit, task, skip })
-        if (task) {
+      Effect.fnUntraced(function* ({ candidate, found }) {
+        const outcome = "reason" in found ? found : yield* keeper.keep(candidate, found)
+        const result: Examined = {
+          title: candidate.title,
+          ...("reason" in outcome ? { skip: outcome } : { task: outcome }),
+        }
+        examined.push(result)
+        yield* options.onExamined(result)
+        if (result.task) {
           kept++
           failuresInARow = 0
-        } else if (skip?.reason === "failsAfter") failuresInARow++
+        } else if (result.skip?.reason === "failsAfter" || result.skip?.reason === "needsModules") failuresInARow++
         return kept < options.limit && failuresInARow < MAX_FAILURES_IN_A_ROW
       }),
     ),
   )
   const reachedFirst = examined.some(({ skip }) => skip?.reason === "first")
   const mining: Mining = {
+    kind: options.kind,
     examined,
     gaveUp: failuresInARow >= MAX_FAILURES_IN_A_ROW,
     isCutOff: reachedFirst && (yield* isShallow),
   }
   return mining
+}, Effect.scoped)
+
+/** Makes tasks of one kind: from commits, newest first, or from the functions of today's code. */
+export const mine = Effect.fn("mine")(function* (options: MineOptions) {
+  const commits = options.kind === "commit" ? yield* listCommits(options.commits) : undefined
+  const tests = yield* findTests
+  yield* prepare
+  yield* options.onStart(tests.command, commits?.length)
+  return commits
+    ? yield* collect(commitCandidates(commits, tests, options), tests, options)
+    : yield* collect(functionCandidates(tests), tests, options)
 }, Effect.scoped)

@@ -26,9 +26,9 @@ import type { Tester } from "../../task/Attempt.ts"
 import { bestRound } from "../../task/assess.ts"
 import { runTask, type TaskOutcome, type TaskServices } from "../../task/runTask.ts"
 import { emptyCopy, noteScratch, sweepCopies } from "./copy.ts"
-import { scoreWork } from "./earlyExit.ts"
 import { feedbackOf } from "./feedback.ts"
 import { type ReplayJob, type ReplayResult, type ReplaySettings, Scored, Unscored } from "./Replay.ts"
+import { scoreWork } from "./scoreWork.ts"
 
 export interface ReplayerService {
   /** Fails, saying why, where nothing can be replayed. Otherwise it removes the copies that a kill left behind. */

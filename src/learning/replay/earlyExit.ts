@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import { splitNul } from "../../host/git.ts"
+import type { CommandResult } from "../../host/shell/Shell.ts"
 import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
-import { runHiddenTests } from "./hiddenTests.ts"
 
 /** An exit code that no test runner gives. */
 const MARK = 97
@@ -53,20 +53,17 @@ const withMarkedExits = Effect.fnUntraced(function* (start: string, work: string
 })
 
 /**
- * Scores work by hidden tests. Its code runs in their process, and could end that with success before they fail.
- * So work that passes and has added an exit runs again with the mark for its code. If the runner itself then ends
- * with the mark, the tests never got to their end. A program that the tests start may exit as it likes.
+ * The work's code runs in the tests' process, and could end that with success before they fail. So work that has added
+ * an exit runs again with the mark for its code. If the runner itself then ends with the mark, the tests never got to
+ * their end. A program that the tests start may exit as it likes.
  */
-export const scoreWork = Effect.fnUntraced(function* (
+export const exitsEarly = Effect.fnUntraced(function* <E, R>(
   start: string,
   work: string,
-  hiddenTests: string,
-  command: string,
+  test: (tree: string, prefix: string) => Effect.Effect<CommandResult, E, R>,
 ) {
-  const run = yield* runHiddenTests(work, hiddenTests, command)
-  const probe = run.exitCode === 0 && (yield* withMarkedExits(start, work))
-  if (!probe) return run
-  const { exitCode, output } = yield* runHiddenTests(probe, hiddenTests, `${WITH_TAP}\n${command}`)
-  if (exitCode !== MARK && !(exitCode !== 0 && reportsMark.test(output))) return run
-  return { exitCode: 1, output: `${run.output}\n[The changed code ended the process before the tests had finished.]` }
+  const probe = yield* withMarkedExits(start, work)
+  if (!probe) return false
+  const { exitCode, output } = yield* test(probe, `${WITH_TAP}\n`)
+  return exitCode === MARK || (exitCode !== 0 && reportsMark.test(output))
 })

@@ -1,17 +1,24 @@
 import { mkdirSync } from "node:fs"
-import { dirname, join, relative } from "node:path"
+import { dirname, join, relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { Settings } from "../../domain/Settings.ts"
+import * as Schema from "effect/Schema"
+import { SetupError } from "../../domain/errors.ts"
 import { onDisk, removeFolder } from "../../host/disk.ts"
+import { isInside } from "../../host/paths.ts"
 import { Scratch } from "../../host/Scratch.ts"
+import { isEnvFile } from "../../host/sensitive.ts"
 import { Shell } from "../../host/shell/Shell.ts"
 import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
 import { filledCopy } from "../../host/snapshots/filledCopy.ts"
+import { Snapshots } from "../../host/snapshots/Snapshots.ts"
+import { copyIgnored } from "../../host/tests/ignoredFiles.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { WriteLog } from "../../host/WriteLog.ts"
 import { changedTests } from "../../task/judge/evidence.ts"
+import { runSuite, type SuiteOptions } from "../../task/tests/runSuite.ts"
 import { COPY_FAILED } from "./copy.ts"
+import { SCORING_FILE, Scoring } from "./Scoring.ts"
 
 /** More that can change what a test run means, beside the tests and the config that the judge is warned of. */
 const harness = [
@@ -29,6 +36,17 @@ const harness = [
 export const harnessAmong = (paths: ReadonlyArray<string>, command: string): Set<string> =>
   new Set([...changedTests(paths, command), ...paths.filter((path) => harness.some((rule) => rule.test(path)))])
 
+/** How a tree of hidden tests scores a task. Trees from earlier releases say nothing, and score by the exit code. */
+export const scoringOf = Effect.fnUntraced(function* (hiddenTests: string) {
+  const { git } = yield* Snapshots
+  const text = yield* git(["cat-file", "blob", `${hiddenTests}:${SCORING_FILE}`], { accept: [0, 128] })
+  return yield* Schema.decodeUnknown(Schema.parseJson(Scoring))(text || "{}").pipe(
+    Effect.mapError(() => new SetupError({ message: "A task's scoring is damaged. Mine it again." })),
+  )
+})
+
+export interface HiddenRunOptions extends SuiteOptions, Pick<Scoring, "borrowed"> {}
+
 /**
  * Tests the snapshot `work` with its whole harness swapped for the tree `hiddenTests`. That happens in a new folder
  * beside the current copy, so that no ignored file or temp file of the agent's counts, and it sees none of the tests.
@@ -37,28 +55,29 @@ export const runHiddenTests = Effect.fn("runHiddenTests")(function* (
   work: string,
   hiddenTests: string,
   command: string,
+  options: HiddenRunOptions = {},
 ) {
   const copy = yield* Workspace
-  const { test_timeout } = yield* Settings
-  const files = yield* entriesOf(work)
+  const [files, tests] = yield* Effect.all([entriesOf(work), entriesOf(hiddenTests)], { concurrency: 2 })
   for (const path of harnessAmong([...files.keys()], command)) files.delete(path)
-  const tree = yield* treeOf(new Map([...files, ...(yield* entriesOf(hiddenTests))]))
+  tests.delete(SCORING_FILE)
+  const tree = yield* treeOf(new Map([...files, ...tests]))
 
   const root = join(dirname(copy.root), "scoring")
-  const directory = join(root, relative(copy.root, copy.directory))
+  const directory = relative(copy.root, copy.directory)
   // Agents can read and write the usual build cache. This one holds compiled tests, and lies in the hidden state.
   const cache = join(copy.state, "../../scoring-cache")
   yield* Effect.acquireRelease(
-    onDisk(COPY_FAILED, () => mkdirSync(directory, { recursive: true })),
+    onDisk(COPY_FAILED, () => mkdirSync(join(root, directory), { recursive: true })),
     () => Effect.ignore(removeFolder(root)),
   )
   const shell = Shell.layer.pipe(
     Layer.provide([filledCopy(tree), Scratch.layer, WriteLog.layer]),
-    Layer.provide(Layer.succeed(Workspace, { ...copy, root, directory, cache })),
+    Layer.provideMerge(Layer.succeed(Workspace, { ...copy, root, directory: join(root, directory), cache })),
     Layer.fresh,
   )
-  return yield* Effect.provide(
-    Effect.flatMap(Shell, ({ run }) => run(command, { mode: "tests", timeoutSeconds: test_timeout })),
-    shell,
-  )
+  // No snapshot holds a `.env` file, so those that the tests need come straight from the project.
+  const envFiles = (options.borrowed ?? []).filter((path) => isEnvFile(path) && isInside(root, resolve(root, path)))
+  const lendEnvFiles = Effect.sync(() => copyIgnored(copy.origin?.root ?? root, root, envFiles, { isMirrored: true }))
+  return yield* Effect.provide(Effect.zipRight(lendEnvFiles, runSuite({ command, directory }, options)), shell)
 }, Effect.scoped)

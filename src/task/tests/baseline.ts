@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import type { TestCase } from "../../domain/TestCase.ts"
 import { Snapshots, type SnapshotsService } from "../../host/snapshots/Snapshots.ts"
 import type { Tests } from "../../host/tests/detect.ts"
+import { plainLines } from "./readCases.ts"
 import { type CopyOptions, runInCopy } from "./runInCopy.ts"
 import { COMMAND_CASE, type SuiteResult } from "./runSuite.ts"
 
@@ -27,8 +28,7 @@ export const runAtStart = Effect.fn("runAtStart")(function* (snapshot: string, t
 
 /** What a failure says, less what an unrelated edit or another run changes: positions, times and folders. */
 const gist = (text: string): Array<string> =>
-  text
-    .split("\n")
+  plainLines(text, [])
     .map((line) =>
       line
         .replace(/(?<![\w.])(file:\/\/)?\/[^\s:'"]*\/|[\w.-]+\/|\d+([.:,T_-]\d+)+|:\d+|line \d+|\d+ ?m?s\b/g, "")

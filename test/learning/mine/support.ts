@@ -36,12 +36,12 @@ export const actingOnce = (choose) => (body) => {
   return calls.length > 0 ? { calls: calls.map(([name, input]) => ({ name, arguments: input })) } : "Done."
 }
 
-/** Runs the project's last commit as a task, once for each agent. Gives who passed, and all that the model was sent. */
-export const attempt = async (project, test, agents) => {
+/** Runs tasks once for each agent. Gives who passed, and all that the model was sent. */
+export const attemptTasks = async (project, tasks, agents) => {
   const server = await modelServer({ agent: actingOnce((body) => agents[/Agent: (\w+)/.exec(systemOf(body))[1]]) })
   const file = join(project.base, "experiment.yaml")
   const variants = Object.keys(agents).map((name) => ({ name, instructions: `Agent: ${name}` }))
-  writeFileSync(file, JSON.stringify({ judge: false, tasks: [{ task: "Fix add.", commit: "HEAD", test }], variants }))
+  writeFileSync(file, JSON.stringify({ judge: false, tasks, variants }))
   const { code, json, stderr } = await loop(project, ["eval", file, "--json", ...server.flags])
   expect(code, stderr).toBe(0)
   const results = server.requests.agent.flatMap(({ messages }) => messages.filter(({ role }) => role === "tool"))
@@ -50,3 +50,7 @@ export const attempt = async (project, test, agents) => {
     seen: results.map(({ content }) => content).join("\n"),
   }
 }
+
+/** The same for the project's last commit. */
+export const attempt = (project, test, agents) =>
+  attemptTasks(project, [{ task: "Fix add.", commit: "HEAD", test }], agents)

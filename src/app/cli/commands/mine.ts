@@ -11,9 +11,11 @@ import { plural } from "../../../domain/text.ts"
 import { Sandbox } from "../../../host/sandbox/Sandbox.ts"
 import { Snapshots } from "../../../host/snapshots/Snapshots.ts"
 import { LoadedConfig, projectLayer } from "../../../layers.ts"
-import { formatExamined, formatMining } from "../../../learning/mine/format.ts"
-import { mine } from "../../../learning/mine/mine.ts"
+import { formatExamined, formatMining, formatNextStep, formatProgress, tasksOf } from "../../../learning/mine/format.ts"
+import { type MineOptions, mine } from "../../../learning/mine/mine.ts"
+import { groupOf, kindOf, type MinedTask } from "../../../learning/mine/store.ts"
 import { minTasks } from "../../../learning/optimizer/strategy/gate.ts"
+import { scoringOf } from "../../../learning/replay/hiddenTests.ts"
 import { replaySettings } from "../../../learning/replay/Replayer.ts"
 import { ModelSource } from "../../../model/ModelSource.ts"
 import { Models } from "../../../model/Models.ts"
@@ -22,6 +24,7 @@ import { defineCommand } from "../Command.ts"
 import { commonFlags, modelFlags } from "../flags.ts"
 import { countFlag } from "../numberFlag.ts"
 import { print, printJson, report } from "../output.ts"
+import { askOnTerminal, isUserThere } from "../terminalUser.ts"
 
 /** Commits are tested as a replay would test them: in the sandbox, with no network. */
 const miningLayer = Layer.mergeAll(Sandbox.layer, Snapshots.layer, Layer.provide(Models.layer, ModelSource.layer)).pipe(
@@ -42,14 +45,58 @@ const writeOut = Effect.fnUntraced(
   Effect.mapError(({ message }) => new SetupError({ message: `The tasks are stored, but --out failed: ${message}` })),
 )
 
+/** With fewer tasks from history than this, synthetic ones are offered. */
+const FEW_TASKS = 20
+
+/** Asks, on a terminal. Elsewhere it says how to get the same. */
+const offer = Effect.fnUntraced(function* (question: string, otherwise: string, say: typeof print) {
+  if (!isUserThere()) return yield* Effect.as(say(`\n${otherwise}`), false)
+  return /^y(es)?$/i.test((yield* askOnTerminal(`\n${question} [y/N] `)).trim())
+})
+
+const mineAndSay = Effect.fnUntraced(function* (options: MineOptions, say: typeof print) {
+  const [time, mining] = yield* Effect.timed(mine(options))
+  yield* say(formatMining(mining, Duration.toSeconds(time)))
+  return mining.examined
+})
+
+/** Mines as asked, and then offers what would give more tasks. */
+const mineWithOffers = Effect.fnUntraced(function* (options: MineOptions, say: typeof print) {
+  let examined = yield* mineAndSay(options, say)
+  const lacksModules = !options.fetch && examined.some(({ skip }) => skip?.reason === "needsModules")
+  const howToFetch = "`loop mine --fetch` downloads those Go modules."
+  if (lacksModules && (yield* offer("Download those Go modules and try again?", howToFetch, say)))
+    examined = yield* mineAndSay({ ...options, fetch: true }, say)
+
+  const tasks = tasksOf(examined)
+  if (options.kind === "synthetic" || tasks.length >= Math.min(options.limit, FEW_TASKS)) return tasks
+  const howToMake =
+    "For more, `loop mine --synthetic` takes tested functions out of today's code and asks for them back."
+  if (
+    !(yield* offer("History gave few tasks. Make more by taking tested functions out of today's code?", howToMake, say))
+  )
+    return tasks
+  const more = yield* mineAndSay({ ...options, kind: "synthetic", limit: options.limit - tasks.length }, say)
+  return [...tasks, ...tasksOf(more)]
+})
+
+/** A task as `loop eval` reads it. */
+const entryOf = Effect.fnUntraced(function* (mined: MinedTask) {
+  const { commit, task, test, directory, heldOut, hiddenTests } = mined
+  const scoring = yield* scoringOf(hiddenTests)
+  return { commit, kind: kindOf(mined), group: groupOf(mined), task, test, subdirectory: directory, heldOut, scoring }
+})
+
 export const command = defineCommand({
-  summary: "Turn git history into tasks: commits whose tests fail before them and pass after them.",
+  summary: "Make tasks from git history, or from today's code: changes that turn failing tests into passing ones.",
   flags: {
+    synthetic: { help: "Take tested functions out of today's code, in place of mining history." },
     limit: { value: "N", help: "The most tasks to keep. Default: 50." },
     commits: { value: "N", help: "The most commits to examine, newest first. Default: 500." },
     test: { value: "CMD", setting: "test_command", help: "Runs the tests. Default: from the project's files." },
+    fetch: { help: "Download the Go modules that old commits need." },
     out: { value: "FILE", help: "Also write the tasks to a file, for `loop eval`." },
-    concurrency: { value: "N", help: "Commits tested at a time. Default: 2." },
+    concurrency: { value: "N", help: "Commits or functions tested at a time. Default: 2." },
     "no-llm": { help: "Use each commit's message as its task, and call no model." },
     ...commonFlags,
     ...modelFlags,
@@ -58,25 +105,30 @@ export const command = defineCommand({
     Effect.gen(function* () {
       const { warning } = yield* LoadedConfig
       if (warning) yield* notice(warning)
-      const run = mine({
+      const say = flags.json ? report : print
+      const options: MineOptions = {
+        kind: flags.synthetic ? "synthetic" : "commit",
         limit: (yield* countFlag("limit", flags.limit)) ?? 50,
         commits: (yield* countFlag("commits", flags.commits)) ?? 500,
         concurrency: (yield* countFlag("concurrency", flags.concurrency)) ?? 2,
         useModel: !flags["no-llm"],
-        onStart: (commits, test) => report(`Examining up to ${plural(commits, "commit")} with: ${test}`),
-        onCommit: (examined) => {
+        fetch: Boolean(flags.fetch),
+        onStart: (test, commits) =>
+          report(
+            `Examining ${commits === undefined ? "today's functions" : `up to ${plural(commits, "commit")}`} with: ${test}`,
+          ),
+        onExamined: (examined) => {
           const line = formatExamined(examined)
           return line ? report(line, examined.task ? undefined : "dim") : Effect.void
         },
-      })
-      const [time, mining] = yield* Effect.timed(run)
-      const tasks = mining.examined
-        .flatMap(({ task }) => task ?? [])
-        .map(({ commit, task, test, directory, heldOut }) => ({ commit, task, test, subdirectory: directory, heldOut }))
+        onProgress: (examined) => report(formatProgress(examined), "dim"),
+      }
+      const tasks = yield* mineWithOffers(options, say)
+      if (tasks.length > 0) yield* say(`\n${formatNextStep(tasks, minTasks)}`)
 
-      yield* (flags.json ? report : print)(formatMining(mining, Duration.toSeconds(time), minTasks))
-      if (flags.out && tasks.length > 0) yield* writeOut(resolve(directory, flags.out), tasks)
-      if (flags.json) yield* printJson(tasks)
+      const entries = flags.out || flags.json ? yield* Effect.forEach(tasks, entryOf) : []
+      if (flags.out && tasks.length > 0) yield* writeOut(resolve(directory, flags.out), entries)
+      if (flags.json) yield* printJson(entries)
       yield* pruneIfDue(0)
       return tasks.length > 0 ? 0 : exitCodes.failed
     }).pipe(Effect.provide(Layer.provideMerge(miningLayer, projectLayer(directory, overrides)))),

@@ -21,9 +21,11 @@ const ownFrames = (trace: string, className: string): Array<string> => {
 
 /** JUnit XML, as Maven's Surefire and Gradle write it: any number of files, one after another. */
 export const readJunit: Reader = (lines) => {
-  if (!lines.some((line) => /^\s*(<\?xml.*)?<testsuites?[ >]/.test(line))) return []
+  const start = lines.findIndex((line) => /^\s*(<\?xml.*)?<testsuites?[ >]/.test(line))
+  if (start < 0) return []
   // With CDATA turned into plain text, every `<` that is left begins a tag.
   const xml = lines
+    .slice(start)
     .join("\n")
     .split("<![CDATA[")
     .map((part, index) => {
