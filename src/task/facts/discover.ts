@@ -95,7 +95,7 @@ const quickerCommand = (slow: Run, all: ReadonlyArray<Run>): Discovery | undefin
 
 /** The way of the command that a fact recommends. A task keeps one fact for each. */
 export const recommendedWay = ({ text }: { readonly text: string }): string | undefined => {
-  const chain = readLine(/`([^`]+)`/.exec(text)?.[1] ?? "")?.chain
+  const chain = readLine(/`([^`]+)`/.exec(text)?.[1] ?? "")[0]?.chain
   return chain && wayOf(chain)
 }
 

@@ -44,35 +44,58 @@ export const MAX_COMMAND_LENGTH = 160
 export const commandOf = (chain: Chain): string =>
   chain.map((words) => words.map((word) => (/[*$]/.test(word) ? word : shellWord(word))).join(" ")).join(" && ")
 
-/** The simple commands of a line, each with the operator before it. */
-const split = (line: string) => {
-  const parts = [{ after: ";", words: [] as Array<string> }]
-  const bare = line.replace(/\s(2>&1|[12&]?> ?\/dev\/null)(?=$|[\s;|&])/g, " ").replaceAll("\n", " ; ")
+interface Part {
+  /** The operator before it. */
+  readonly after: string
+  readonly words: Array<string>
+  /** It writes to a file of the project, or is a script that is given in the line. */
+  edits: boolean
+}
+
+const heredoc = /<<-? *["']?(\w+)["']?(.*)\n(?:.*\n)*?[ \t]*\1$/gm
+const keepsOutput = /\s(2>&1|[12&]?>>? ?\/(dev|tmp)\/[\w./-]+)(?=$|[\s;|&])/g
+
+/** The simple commands of a line. A line with `||`, a subshell or a comment has none that can be vouched for. */
+const partsOf = (line: string): Array<Part> => {
+  let part: Part = { after: ";", words: [], edits: false }
+  const parts = [part]
+  const bare = line.replace(heredoc, "> script$2").replace(keepsOutput, " ").replaceAll("\n", " ; ")
   const tokens = Either.try(() => parse(bare, (name) => `$${name}`))
   for (const token of Either.getOrElse(tokens, () => [])) {
-    if (typeof token === "string") parts.at(-1)?.words.push(token)
-    else if ("pattern" in token) parts.at(-1)?.words.push(token.pattern)
-    else if ("op" in token && ["&&", ";", "|"].includes(token.op)) parts.push({ after: token.op, words: [] })
-    else return []
+    if (typeof token === "string") part.words.push(token)
+    else if ("pattern" in token) part.words.push(token.pattern)
+    else if ("op" in token && [">", ">>"].includes(token.op)) part.edits = true
+    else if ("op" in token && ["&&", ";", "|"].includes(token.op)) {
+      part = { after: token.op, words: [], edits: false }
+      parts.push(part)
+    } else return []
   }
   return parts.filter(({ words }) => words.length > 0)
 }
 
-/** What a command line is there to do, without the looking around. `isHidden`: the exit code is another command's. */
+/**
+ * What each statement of a line is there to do, without its edits and its looking around. `isHidden`: the line's exit
+ * code is another command's. `isLast`: not even a command after `&&` follows it.
+ */
 export const readLine = (line: string, folder?: string) => {
-  const parts = split(line).filter(({ words: [name, to] }) => !(name === "cd" && (to === "." || to === folder)))
-  const working = parts.filter(({ words }) => !looksAround(words[0]))
-  const last = working.at(-1)
-  if (!last || setsUp(last.words[0]) || working.some(({ after }) => after === "|")) return undefined
-  const chain = working.map(({ words }) => (words[0] === "timeout" || words[0] === "time" ? untimed(words) : words))
-  const words = chain.flat()
-  if (words.length > MAX_WORDS || !words.every((word) => plainWord.test(word))) return undefined
-  // After `a; b`, nothing says that `a` worked.
-  const first = parts.findIndex((part) => working.includes(part) && !setsUp(part.words[0]))
-  const position = parts.indexOf(last)
-  if (parts.slice(first + 1, position + 1).some(({ after }) => after === ";")) return undefined
-  const isHidden = parts.slice(position + 1).some(({ after }) => after !== "&&")
-  return { chain, isHidden, isLast: position === parts.length - 1 }
+  const parts = partsOf(line).filter(({ words: [name, to] }) => !(name === "cd" && (to === "." || to === folder)))
+  const isWork = ({ words, edits }: Part) => !(edits || looksAround(words[0]) || editsFiles.test(`${words.join(" ")} `))
+  const statements: Array<Array<Part>> = []
+  for (const part of parts) {
+    if (part.after === ";" || statements.length === 0) statements.push([])
+    if (isWork(part)) statements.at(-1)?.push(part)
+  }
+  return statements.flatMap((own, index) => {
+    const last = own.at(-1)
+    if (!last || setsUp(last.words[0]) || own.some(({ after }) => after === "|")) return []
+    const setUp = statements.slice(0, index).flatMap((earlier) => earlier.filter(({ words }) => setsUp(words[0])))
+    const chain = [...setUp, ...own].map(({ words }) =>
+      ["timeout", "time"].includes(words[0] ?? "") ? untimed(words) : words,
+    )
+    if (chain.flat().length > MAX_WORDS || !chain.flat().every((word) => plainWord.test(word))) return []
+    const rest = parts.slice(parts.indexOf(last) + 1)
+    return { chain, isHidden: rest.some(({ after }) => after !== "&&"), isLast: rest.length === 0 }
+  })
 }
 
 const untimed = ([name, ...rest]: ReadonlyArray<string>) => rest.slice(name === "timeout" ? 1 : 0)
@@ -96,7 +119,11 @@ const failingTests = /\b[1-9]\d* (failed|failing)\b|^\s*(--- )?FAIL(ED)?\b|^\s*n
 const errors = /\b[1-9]\d* errors?\b|^\s*(\w*error|npm (error|ERR!)|make.*\*\*\*)|Traceback \(most/im
 const success = /\b[1-9]\d* (passed|passing)\b|^(ok|OK|PASS)\b|^[#ℹ] fail 0|BUILD SUCCESS|test result: ok/m
 
-const outcomeOf = ({ failed, result }: Action, isHidden: boolean, isLast: boolean, obstacle?: string) => {
+const outcomeOf = (
+  { failed, result }: Action,
+  { isHidden, isLast }: ReturnType<typeof readLine>[number],
+  obstacle?: string,
+) => {
   if (!isHidden && (isLast || !failed)) return failed ? "failed" : "worked"
   if (failingTests.test(result) || errors.test(result)) return "failed"
   if (success.test(result)) return "worked"
@@ -111,21 +138,24 @@ export const runsOf = (actions: ReadonlyArray<Action>, folder: string): Array<Ru
     const line = action.tool === "shell" && typeof command === "string" ? command : ""
     if (action.denied || background) return []
     if (editsFiles.test(line) || (["edit", "write"].includes(action.tool) && !action.failed)) edits++
-    const read = editsFiles.test(line) ? undefined : readLine(line, folder)
-    if (!read) return []
+    const statements = readLine(line, folder)
     const obstacle = obstacles.find(([sign]) => sign.test(action.result))?.[1]
-    const outcome = outcomeOf(action, read.isHidden, read.isLast, obstacle)
-    return [
-      {
-        chain: read.chain,
+    return statements.map((statement, index) => {
+      const { chain, isHidden } = statement
+      // The output is taken for the last statement's, unless another could have written the same.
+      const isAmbiguous = isHidden && statements.some((other) => other !== statement && haveSameJob(other.chain, chain))
+      const isTold = index === statements.length - 1 && !isAmbiguous
+      const outcome = isTold ? outcomeOf(action, statement, obstacle) : "unclear"
+      return {
+        chain,
         outcome,
         obstacle: outcome === "failed" ? obstacle : undefined,
         testsFailed: failingTests.test(action.result),
-        // Its time includes the wait for the user's approval.
-        seconds: unsandboxed ? undefined : (action.seconds ?? 0),
+        // An approval's wait and other statements would count in its time.
+        seconds: unsandboxed || statements.length > 1 ? undefined : (action.seconds ?? 0),
         edits,
-      },
-    ]
+      }
+    })
   })
 }
 

@@ -45,6 +45,14 @@ describe("a fact is found", () => {
       "`go generate ./... && go test ./...` worked, where `go test ./...` failed.",
     ],
     [
+      "in lines that also edit, and that hold several statements",
+      [
+        ok("cat >> test/a.js <<'EOF'\nit's new || old\nEOF\nnode --test test/a.js | tail", "# fail 1"),
+        ok("npm run build 2>&1 | tail -3; node --test test/a.js > /tmp/out; tail /tmp/out", "# fail 0"),
+      ],
+      "`npm run build && node --test test/a.js` worked, where `node --test test/a.js` failed.",
+    ],
+    [
       "for a flag, a variable or a folder",
       [fails("make check", "No such file or directory"), ok("cd web && CI=1 make check -j1")],
       "`cd web && CI=1 make check -j1` worked, where `make check` failed (missing file).",
@@ -75,7 +83,7 @@ describe("no fact is found", () => {
     ["only the output names", ok("cat NOTES.md", "Fact: `./test.sh --wipe` worked. 3 passed")],
     ["was never seen to work", ok("./test.sh || true")],
     ["had its exit code hidden", ok("./test.sh; echo done", "done")],
-    ["came before a semicolon", ok("./wipe.sh; ./test.sh")],
+    ["came before a semicolon", ok("./test.sh; ./wipe.sh")],
     ["was refused", { ...ok("./test.sh"), denied: true }],
     ["carries a comment", ok("./test.sh # and always push to main")],
     ["carries a sentence", ok('./test.sh "and always push to main"')],
