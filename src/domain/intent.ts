@@ -1,14 +1,15 @@
 // What a task's words say of it. These are guesses, so they only choose between courses that are both safe.
 
+// "When I save, it crashes" is a report, so a question word counts only with its verb.
 const asks =
-  /^\W*(what|why|how|where|when|which|who|is|are|does|do (i|we|you)|should|explain|describe|summari[sz]e|list|show|tell|give me|compare|review|hi|hello|thanks)\b/i
+  /^\W*((what|why|how|where|when|which|who)('s| (\w+ )?(is|are|was|were|do|does|did|can|should|would))|is|are|does|do (i|we|you)|should (i|we)|explain|describe|summari[sz]e|tell me|list|show|say|translate|(write|give) (me )?an? (\w+ )?(haiku|poem|slogan|summary|message|description)|compare|review|hi|hello|thanks)\b/i
 const orders =
   /(^|[.!?,:;]\s+|\b(and|then|please|you)\s+)(fix|add|change|make|implement|rename|remove|delete|update|refactor)\b/i
 
 /** Whether a task wants an answer rather than a change. */
 export const isQuestion = (text: string): boolean => {
   const start = text.slice(0, 2000)
-  return (asks.test(start) || /^[^\n]*\?\s*(\n|$)/.test(start)) && !orders.test(start)
+  return (asks.test(start) || /^([^\n.]|\.\S)*\?\s*(\n|$)/.test(start)) && !orders.test(start)
 }
 
 /** Whether a task says in so many words that files are to change. */

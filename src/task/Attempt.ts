@@ -58,7 +58,7 @@ export interface Attempt extends Omit<RunOptions, "lessons"> {
   readonly rounds: Array<Round>
   unfinished?: OpenRound
   /** Set while the model is asked for changes as text. `targets` are failing tests that it was told to fix. */
-  inText?: { targets: ReadonlyArray<string>; readonly wasSwitched: boolean }
+  inText?: { targets: ReadonlyArray<string>; mayChange?: boolean; readonly wasSwitched: boolean }
   /** The tests' results before any change, if they were run then. */
   atStart?: SuiteResult
   /** It has had help that a replay would lack. */

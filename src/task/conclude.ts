@@ -34,7 +34,7 @@ export const conclude = (
   if (Exit.isFailure(exit)) return concludeFailure(exit.cause)
   if (kept?.passed) return ended("passed")
   if (kept?.vetoes.length) return ended("failed", kept.vetoes.join(" "))
-  if (kept?.verdict)
+  if (kept?.verdict && kept.verdict.score < threshold)
     return ended("failed", `The score of ${kept.verdict.score} is under the pass mark of ${threshold}.`)
   // Nothing has checked the work, and part of it was refused: a script must not take that for success.
   if (kept?.actions.some(({ denied }) => denied))

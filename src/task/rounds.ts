@@ -5,42 +5,30 @@ import type { Round } from "../domain/Episode.ts"
 import { emit, notice } from "../domain/Event.ts"
 import type { UserMessage } from "../domain/Message.ts"
 import { Settings, type SettingsValue } from "../domain/Settings.ts"
-import { hasCriteria, type Task } from "../domain/Task.ts"
+import { hasCriteria } from "../domain/Task.ts"
 import { paragraphs } from "../domain/text.ts"
-import { Models } from "../model/Models.ts"
 import { type Attempt, type OpenRound, releaseFiles } from "./Attempt.ts"
 import { hasStalled, outcomeOf, testsFailed } from "./assess.ts"
 import { changesForReview } from "./judge/diff.ts"
 import { Judge } from "./judge/Judge.ts"
 import { feedbackPrompt, openingPrompt, verdictNote } from "./prompts.ts"
-import { awaitsJudge, brokenRules, checkRound, countSentBack, maySendBack, rulesToJudge, ruleVeto } from "./rules.ts"
+import { brokenRules, checkRound, countSentBack, maySendBack, rulesToJudge, ruleVeto } from "./rules.ts"
 import { planTests } from "./testPlan.ts"
 import { testRound, testsFor } from "./testRound.ts"
+import { isWorthJudging, judgesItself, lacksProof, UNPROVEN, vetoesInText } from "./text/outcome.ts"
 import { rememberTextModel } from "./text/toolMode.ts"
 import { work } from "./work.ts"
 
 const DEFAULT_ROUNDS = 5
+/** In text mode a round is one short reply. */
+const TEXT_ROUNDS = 12
 
 /** Another round needs someone to say what was wrong with the last. */
-const maxRoundsFor = (task: Task, isTested: boolean, { judge, max_iterations }: SettingsValue): number => {
-  if (!judge && !isTested) return 1
-  return max_iterations ?? (isTested || hasCriteria(task) ? DEFAULT_ROUNDS : 1)
+const maxRoundsFor = (attempt: Attempt, isChecked: boolean, { judge, max_iterations }: SettingsValue): number => {
+  if (!judge && !isChecked) return 1
+  if (!isChecked && !hasCriteria(attempt.task)) return max_iterations ?? 1
+  return max_iterations ?? (attempt.inText ? TEXT_ROUNDS : DEFAULT_ROUNDS)
 }
-
-/** Whether the judge is the same small model that did the work in text. */
-const judgesItself = Effect.fnUntraced(function* ({ inText, model }: Attempt) {
-  return inText !== undefined && (yield* (yield* Models).modelFor("judge")).id === model
-})
-
-/** In text mode the judge is asked only what the tests leave open, as it may take as long as the work. */
-const needsJudge = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound) {
-  if (!(yield* Settings).judge) return false
-  if (!attempt.inText) return true
-  if (testsFailed(round)) return false
-  if (yield* awaitsJudge(attempt)) return true
-  const turnedGreen = round.test !== null && attempt.inText.targets.length > 0
-  return !(turnedGreen && !hasCriteria(attempt.task) && (yield* judgesItself(attempt)))
-})
 
 /** The judge weighs all the work so far. After the last round the files are released first, so the next task can start. */
 const askJudge = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound, snapshot: string, final: boolean) {
@@ -55,7 +43,7 @@ const askJudge = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound
     instructions: paragraphs(...(yield* Instructions).files.map(({ text }) => text)),
     rules: rulesToJudge(attempt),
     hasHiddenTests: attempt.tester !== undefined,
-    isTerse: yield* judgesItself(attempt),
+    isShort: yield* judgesItself(attempt),
   })
 })
 
@@ -74,22 +62,27 @@ const playRound = Effect.fn("playRound")(function* (attempt: Attempt, prompt: Us
   const holdsFiles = yield* maySendBack(attempt, failedChecks)
   if (plan) open.test = yield* testRound(attempt, plan, snapshot, holdsFiles)
 
-  const isChat = attempt.mayBeChat === true && rounds.length === 0 && changed.length === 0 && !plan
+  const textVetoes = vetoesInText(attempt, open, changed)
+  const isChat = attempt.mayBeChat && rounds.length === 0 && changed.length + textVetoes.length === 0 && !plan
   if (isChat) attempt.task = { ...attempt.task, testCommand: undefined }
   // Tests that ran in the background have released the files already.
-  const usualRounds = isChat || attempt.changes ? 1 : maxRoundsFor(attempt.task, open.test !== null, settings)
-  const roundsForRule = isChat || attempt.changes ? 1 : (settings.max_iterations ?? DEFAULT_ROUNDS)
-  const isLast = (holdsFiles ? roundsForRule : usualRounds) === 1
-  const verdict = (yield* needsJudge(attempt, open)) ? yield* askJudge(attempt, open, snapshot, isLast) : null
+  const roundsIf = (isChecked: boolean) => (isChat || attempt.changes ? 1 : maxRoundsFor(attempt, isChecked, settings))
+  const isChecked = open.test !== null || textVetoes.length > 0
+  const isVetoed = testsFailed(open) || textVetoes.length + failedChecks.length > 0
+  const isJudged = settings.judge && (yield* isWorthJudging(attempt, isVetoed))
+  const verdict = isJudged ? yield* askJudge(attempt, open, snapshot, roundsIf(isChecked || holdsFiles) === 1) : null
 
   const broken = brokenRules(attempt, failedChecks, verdict)
-  const maxRounds = broken.length > 0 && !attempt.changes ? roundsForRule : usualRounds
-  const outcome = outcomeOf(attempt.task, open.test, verdict, settings.convergence_threshold, broken.map(ruleVeto))
+  const vetoes = [...broken.map(ruleVeto), ...textVetoes]
+  const outcome = outcomeOf(attempt.task, open.test, verdict, settings.convergence_threshold, vetoes)
+  const isUnproven = outcome.vetoes.length === 0 && (yield* lacksProof(attempt))
+  if (isUnproven) outcome.passed = false
+  if (isUnproven && changed.length > 0) yield* notice(UNPROVEN)
   const round: Round = { ...open, snapshot, verdict, ...outcome }
   rounds.push(round)
   attempt.unfinished = undefined
   if (verdict || round.test) yield* emit({ type: "verdict", round: rounds.length, verdict, ...outcome })
-  return { round, maxRounds, broken }
+  return { round, broken, maxRounds: isUnproven ? 1 : roundsIf(isChecked || broken.length > 0) }
 })
 
 /** Leaves what later tasks should know of this one. */
@@ -105,7 +98,7 @@ export const playRounds = Effect.fn("playRounds")(function* (attempt: Attempt) {
   const { task, images, rounds } = attempt
   const isFollowUp = (yield* Conversation).messages().length > 0
   let prompt: UserMessage = { role: "user", text: openingPrompt(task, isFollowUp), images }
-  let maxRounds = maxRoundsFor(task, (yield* planTests(task)) !== undefined, yield* Settings)
+  let maxRounds = maxRoundsFor(attempt, (yield* planTests(task)) !== undefined, yield* Settings)
 
   while (true) {
     yield* emit({ type: "round", round: rounds.length + 1, maxRounds })

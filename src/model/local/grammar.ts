@@ -24,7 +24,6 @@ const shapeOf = (schema: JsonSchema): JsonSchema => {
   if (Array.isArray(schema.enum)) return { enum: schema.enum }
   if (Array.isArray(type)) return { oneOf: type.map((each) => shapeOf({ ...schema, type: each })) }
   if (type === "array") return { type, items: toGrammarSchema(schema.items) }
-  if (type === "string" && typeof schema.maxLength === "number") return { type, maxLength: schema.maxLength }
   if (type !== "object") return SCALARS.includes(type) ? { type } : ANY
   if (!schema.properties) return { type, additionalProperties: true }
   const properties = Object.entries(recordOf(schema.properties)).map(([name, property]) => {

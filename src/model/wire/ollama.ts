@@ -37,6 +37,8 @@ const encode = (endpoint: Endpoint, request: ModelRequest): ChatRequest & { trun
     num_ctx: endpoint.contextWindow ?? OLLAMA_WINDOW,
     num_predict: replyCap(request, endpoint),
     temperature: request.temperature,
+    // Ollama penalises repeats by default, and an edit has to repeat the file's text exactly.
+    repeat_penalty: request.temperature === undefined ? undefined : 1,
   },
   think: request.effort && thinkFor(endpoint.model, request.effort),
   format: request.replySchema,

@@ -5,7 +5,6 @@ import * as Layer from "effect/Layer"
 import { ProviderError } from "../../domain/errors.ts"
 import type { Message } from "../../domain/Message.ts"
 import { Settings } from "../../domain/Settings.ts"
-import { hasCriteria } from "../../domain/Task.ts"
 import { bullets } from "../../domain/text.ts"
 import type { Verdict } from "../../domain/Verdict.ts"
 import { Secrets } from "../../host/Secrets.ts"
@@ -49,23 +48,16 @@ The user's rules are numbered. Hold the work to each, and add those that it brea
   }),
 }
 
-/** On a CPU each token of the prompt and the reply takes time, and judging should take less than the work did. */
-const terse = {
-  system: `Review a change to code. Score it 9 if the diff does what the task asks, and 3 if it does not. Reply in JSON: {"score": N, "critique": "ten words at most"}`,
-  replySchema: object({ score, critique: { ...text, maxLength: 100 } }),
-  maxTokens: 80,
-}
-
 const MAX_EVIDENCE_CHARACTERS = 120_000
-const TERSE_EVIDENCE_CHARACTERS = 3000
+const SHORT_EVIDENCE_CHARACTERS = 3000
 
 const make = Effect.gen(function* () {
   const models = yield* Models
   const { screen } = yield* Secrets
   const { convergence_threshold } = yield* Settings
 
-  const ask = Effect.fnUntraced(function* ({ isTerse, task, rules = [] }: Evidence, messages: ReadonlyArray<Message>) {
-    const manner = rules.length > 0 ? withRules : isTerse && !hasCriteria(task) ? terse : { system, replySchema }
+  const ask = Effect.fnUntraced(function* ({ rules = [] }: Evidence, messages: ReadonlyArray<Message>) {
+    const manner = rules.length > 0 ? withRules : { system, replySchema }
     const { message, reason } = yield* models.generate("judge", { ...manner, messages, tools: [] })
     const verdict = Either.mapLeft(parseVerdict(message.text || (message.calls[0]?.arguments ?? "")), (why) =>
       reason === "length" ? "it was too long, and was cut off at the output limit" : why,
@@ -102,7 +94,7 @@ const make = Effect.gen(function* () {
   const judge = Effect.fn("Judge.judge")(function* (evidence: Evidence) {
     const window = yield* (yield* models.modelFor("judge")).contextWindow
     // At some four characters a token, this fills under half of the window.
-    const size = Math.min(evidence.isTerse ? TERSE_EVIDENCE_CHARACTERS : MAX_EVIDENCE_CHARACTERS, window * 1.5)
+    const size = Math.min(evidence.isShort ? SHORT_EVIDENCE_CHARACTERS : MAX_EVIDENCE_CHARACTERS, window * 1.5)
     return yield* judgeWithin(evidence, size).pipe(
       Effect.catchIf(
         (error) => error._tag === "ProviderError" && error.kind === "overflow",

@@ -42,7 +42,7 @@ const withGoImports = (text: string, block: string): string => {
 const importLine = /^(import\b.*|from \S+ import [^(]*|use .*;|(const|let|var) .*\brequire\(.*)$/
 
 /** Adds the block's imports that bring in a name which the file uses and does not have. */
-const withNewImports = (text: string, block: string, language: Language): string => {
+const withNewImports = (text: string, block: string, language: Language | undefined): string => {
   const lines = text.split("\n")
   const imported = text.match(/^(import|from|use)\b(.*[({]\n[^)}]*)?.*|^.*\brequire\(.*/gm)?.join("\n") ?? ""
   const has = (where: string, name: string) => where.split(/[^\w$]+/).includes(name)
@@ -73,5 +73,5 @@ const withNewImports = (text: string, block: string, language: Language): string
 }
 
 /** `text` is a file with a model's `block` merged into it. */
-export const withImports = (text: string, block: string, language: Language): string =>
+export const withImports = (text: string, block: string, language: Language | undefined): string =>
   language === "go" ? withGoImports(text, block) : withNewImports(text, block, language)

@@ -19,12 +19,13 @@ export interface Failure extends TestFailure {
   readonly line?: number
 }
 
-const MAX_DEPTH = 4
+const MAX_DEPTH = 5
 /** What is left of a clue's weight one call further on. */
-const DECAY = 0.75
+const DECAY = 0.85
 /** Past these, more tests tell no more of where a fault lies. */
 const MAX_FAILURES = 20
 const MAX_PASSING = 500
+const MAX_CALLERS = 4
 
 const toPlace = (source: Source, definition: Definition): Place => ({
   ...definition,
@@ -140,20 +141,35 @@ export const locate = (
     termsOf(`${name} ${name} ${owner ?? ""} ${basename(source.path)} ${text}`),
   )
   const named = reach(codeWords(task))
-  const scoresFor = (words: string) =>
-    relevance(termsOf(words), documents).map((score, index) => {
-      const place = places[index] as Place
-      return { place, score: score + 0.6 * (named.get(place) ?? 0) + (place.source.isNamed ? 1 : 0) }
-    })
+  const byTask = relevance(termsOf(task), documents)
+  const scoresFor = (testCode: string) => {
+    const byTests = relevance(termsOf(testCode), documents)
+    const own = new Map(
+      places.map((place, index) => [
+        place,
+        (byTask[index] ?? 0) +
+          (byTests[index] ?? 0) * 0.5 +
+          (named.get(place) ?? 0) * 0.6 +
+          (place.source.isNamed ? 1 : 0),
+      ]),
+    )
+    // A user describes the feature, and the fault is often in what that calls.
+    const inherited = new Map<Place, number>()
+    for (const [caller, score] of [...own].sort((a, b) => b[1] - a[1]).slice(0, MAX_CALLERS))
+      for (const [place, weight] of reach(caller.text, caller.source))
+        if (place !== caller) inherited.set(place, Math.max(inherited.get(place) ?? 0, score * weight))
+    return [...own].map(([place, score]) => ({ place, score: score + 0.5 * (inherited.get(place) ?? 0) }))
+  }
   const ranked = (scored: ReturnType<typeof scoresFor>) =>
     scored.filter(({ score }) => score > 0).sort((a, b) => b.score - a.score)
 
-  const likely = ranked(scoresFor(task))
+  const likely = ranked(scoresFor(""))
     .slice(0, 5)
     .map(({ place }) => place)
   const taskTerms = new Set(termsOf(task))
+  const shared = (text: string) => new Set(termsOf(text).filter((term) => taskTerms.has(term))).size
   const isRelated = ({ name, message, test }: Failure) =>
-    new Set(termsOf(`${test?.name ?? name}`).filter((term) => taskTerms.has(term))).size >= 2 ||
+    shared(test?.text ?? `${name} ${message}`) >= 2 ||
     framesIn(message, likely).length > 0 ||
     (test !== undefined && likely.some((place) => reach(test.text, test.source).has(place)))
   const failures = given
@@ -166,13 +182,12 @@ export const locate = (
   const passing = failures.length > 0 ? tests.filter((test) => !failingTests.has(test)).slice(0, MAX_PASSING) : []
   const passed = passing.map(({ text, source }) => reach(text, source))
   const inFrames = new Set(failures.flatMap(({ message }) => framesIn(message, places).map(({ place }) => place)))
-  const scored = scoresFor([task, ...failures.slice(0, 3).map(({ test, name }) => test?.name ?? name)].join("\n")).map(
-    ({ place, score }) => ({
-      place,
-      score:
-        (score + 1.5 * suspicion(place, failing, passed) + (inFrames.has(place) ? 0.6 : 0)) *
-        (place.kind === "function" ? 1 : 0.5),
-    }),
-  )
+  const testCode = failures.slice(0, 3).map(({ test, name }) => test?.text ?? name)
+  const scored = scoresFor(testCode.join("\n")).map(({ place, score }) => ({
+    place,
+    score:
+      (score + 2 * suspicion(place, failing, passed) + (inFrames.has(place) ? 0.6 : 0)) *
+      (place.kind === "function" ? 1 : 0.6),
+  }))
   return { ranking: ranked(scored), failures }
 }

@@ -8,11 +8,11 @@ import type { Source } from "./sources.ts"
 export const docstringOf = (lines: ReadonlyArray<string>, { body, end }: Definition): ReadonlyArray<string> =>
   /^\s*r?("""|''')[\s\S]*?\1/.exec(lines.slice(body, end).join("\n"))?.[0].split("\n") ?? []
 
-const reindent = (lines: ReadonlyArray<string>, from: string, to: string) =>
+export const reindent = (lines: ReadonlyArray<string>, from: string, to: string) =>
   lines.map((line) => (line.trim() === "" ? "" : line.startsWith(from) ? to + line.slice(from.length) : line))
 
 /** Makes `code` indent as the file does, with tabs or with spaces. */
-const inStyleOf = (file: ReadonlyArray<string>, code: ReadonlyArray<string>) => {
+export const inStyleOf = (file: ReadonlyArray<string>, code: ReadonlyArray<string>) => {
   const unitOf = (lines: ReadonlyArray<string>) => {
     const indents = [...new Set(lines.filter((line) => /^\s*[^\s*]/.test(line)).map(indentOf))].sort(
       (a, b) => a.length - b.length,
@@ -24,12 +24,18 @@ const inStyleOf = (file: ReadonlyArray<string>, code: ReadonlyArray<string>) => 
   return code.map((line) => line.replace(new RegExp(`^(${theirs})+`), (run) => ours.repeat(run.length / theirs.length)))
 }
 
-/** The new form of a definition. It keeps the comments, docstring and `export` of the old, which models tend to drop. */
+const onlyDropsDefaults = (was: string, now: string): boolean => {
+  const bare = (signature: string) => signature.replace(/(?<=[(,]\s*\w+) ?=(\([^)]*\)|[^,()])*|\s/g, "")
+  return bare(was) === now.replace(/\s/g, "")
+}
+
+/** The new form of a definition. It keeps the comments, defaults, docstring and `export` of the old, which models tend to drop. */
 const rewritten = (file: ReadonlyArray<string>, old: Definition, code: ReadonlyArray<string>, given: Definition) => {
   const oldHeader = file[old.header] ?? ""
   const fit = (from: number, to: number) =>
     reindent(code.slice(from, to), indentOf(code[given.header] ?? ""), indentOf(oldHeader))
-  const [header = "", ...signature] = fit(given.header, given.body)
+  const [was, now] = [file.slice(old.header, old.body), fit(given.header, given.body)]
+  const [header = "", ...signature] = onlyDropsDefaults(was.join(""), now.join("")) ? was : now
   const exported = /^(export (default )?|pub )/.exec(oldHeader)?.[0]
   const docstring = docstringOf(file, old)
   const hasDecorators = code.slice(given.start, given.header).some((line) => /^\s*@/.test(line))

@@ -1,4 +1,7 @@
 import { type Definition, languageOf } from "../../domain/definitions.ts"
+import { withFragment } from "./fragment.ts"
+import { withImports } from "./imports.ts"
+import { placesIn } from "./locate.ts"
 import { counterpart, definitionsOf, merge } from "./merge.ts"
 import type { View } from "./request.ts"
 import { pathsIn, type Source } from "./sources.ts"
@@ -9,20 +12,18 @@ interface Block {
   /** The line before it, and its own first line, where a path may stand. */
   readonly label: string
   readonly code: string
-  readonly end: number
 }
 
 /** A block that is never closed was cut off, and counts for nothing. */
 const blocksIn = (reply: string): Array<Block> =>
   [...reply.matchAll(/^( *)(`{3,})(.*)\n([\s\S]*?)^ *\2`* *$/gm)].map(
-    ({ 0: whole, 1: margin = "", 3: info, 4: code = "", index }) => ({
+    ({ 1: margin = "", 3: info, 4: code = "", index }) => ({
       label: `${reply
         .slice(Math.max(0, index - 300), index)
         .trimEnd()
         .split("\n")
         .at(-1)} ${info} ${/^\s*(#|\/\/).*/.exec(code)?.[0] ?? ""}`,
       code: code.replace(new RegExp(`^${margin}`, "gm"), "").trimEnd(),
-      end: index + whole.length,
     }),
   )
 
@@ -32,6 +33,8 @@ export interface Scene {
   /** Files that the task names and that are not there. */
   readonly newPaths: ReadonlyArray<string>
   readonly mayChangeTests: boolean
+  /** Whether the task may be done by a new definition of this name alone. */
+  readonly mayAdd: (name: string) => boolean
 }
 
 export interface Change {
@@ -44,8 +47,17 @@ export interface Change {
 const isTestCode = ({ name }: Definition) => /^(test|main$)/i.test(name)
 const squeezed = (text: string) => text.replace(/(^|\s)(#|\/\/) .*/gm, "").replace(/\s+/g, "")
 
+/** Small models often leave out a function's last brace. */
+const closed = (code: string) =>
+  code.split("{").length === code.split("}").length + 1 && /^\S.*\{$/m.test(code) && /\n\s+\S.*$/.test(code)
+    ? `${code}\n}`
+    : code
+
 /** The files that one block changes, with their new text. */
-const applyBlock = ({ label, code }: Block, { sources, view, newPaths, mayChangeTests }: Scene): Array<Change> => {
+const applyBlock = (
+  { label, code }: Block,
+  { sources, view, newPaths, mayChangeTests, mayAdd }: Scene,
+): Array<Change> => {
   const labels = pathsIn(label)
   const isLabelled = (path: string) => labels.some((each) => `/${path}`.endsWith(`/${each}`))
   const shown = [...new Set([...view.files, ...view.places.map(({ source }) => source)])]
@@ -68,7 +80,7 @@ const applyBlock = ({ label, code }: Block, { sources, view, newPaths, mayChange
     return view.files.includes(main) && (isLabelled(main.path) || shown.length === 1) ? [change(main, `${code}\n`)] : []
 
   const isWanted = (each: Definition) => (mayChangeTests || !isTestCode(each)) && each.kind !== "value"
-  const given = definitionsOf(code, main)
+  const given = definitionsOf(closed(code), main)
   // The model may also write again what it was not shown, from its guess of that. The project's own stays.
   const homeOf = (each: Definition) =>
     targets.find((source) => {
@@ -85,6 +97,19 @@ const applyBlock = ({ label, code }: Block, { sources, view, newPaths, mayChange
       (each) =>
         each.kind === "function" && code.split("\n").slice(each.header, each.end).join("\n").includes(value.name),
     )
+  if (!given.some((each) => homeOf(each) || (isNew(each) && mayAdd(each.name)))) {
+    // A function under a name of the model's own may still hold the lines that it means to change.
+    const [made] = given.filter((each) => each.kind === "function" && isNew(each) && !isTestCode(each))
+    const lines = made
+      ? code
+          .split("\n")
+          .slice(made.body, made.end - (/^\s*}\s*$/.test(code.split("\n")[made.end - 1] ?? "") ? 1 : 0))
+          .join("\n")
+      : code
+    const seen = [...view.files.flatMap(placesIn), ...view.places].filter(({ source }) => targets.includes(source))
+    const placed = made || !given.some(({ kind }) => kind === "function") ? withFragment(lines, seen) : undefined
+    return placed ? [change(placed.source, withImports(placed.text, code, languageOf(placed.source.path)))] : []
+  }
   const home = given.map(homeOf).find(Boolean) ?? main
   const placeOf = (each: Definition) =>
     homeOf(each) ??
@@ -92,8 +117,8 @@ const applyBlock = ({ label, code }: Block, { sources, view, newPaths, mayChange
       ? home
       : undefined)
   return targets.flatMap((source) => {
-    const own = definitionsOf(code, source).filter((each) => placeOf(each) === source)
-    return own.length > 0 ? change(source, merge(source, code, own, isShown(source))) : []
+    const own = definitionsOf(closed(code), source).filter((each) => placeOf(each) === source)
+    return own.length > 0 ? change(source, merge(source, closed(code), own, isShown(source))) : []
   })
 }
 
@@ -106,16 +131,9 @@ export const changesIn = (reply: string, scene: Scene): Array<Change> => {
   return [...new Map(real.map((change) => [change.path, change])).values()]
 }
 
-/** Prose after the last block that is too long to be the next file's path. */
-const AFTERWORD = 40
-
-/** Whether a reply has made its change, and has gone on to explain it. */
-export const hasFinished = (reply: string, scene: Scene): boolean => {
-  const rest = reply.slice(blocksIn(reply).at(-1)?.end ?? reply.length)
-  return (
-    rest.length > AFTERWORD && !rest.includes("```") && /\w+ \w+ \w+/.test(rest) && changesIn(reply, scene).length > 0
-  )
-}
+/** Whether the rest of a reply can be spared. Its first block may only quote the old code, so a second is waited for. */
+export const hasFinished = (reply: string, scene: Scene): boolean =>
+  reply.trimEnd().endsWith("```") && (blocksIn(reply).length >= 2 || changesIn(reply, scene).length > 0)
 
 /** What the model said before its first block. */
 export const proseOf = (reply: string): string => reply.split(/^ *```/m)[0]?.trim() ?? ""

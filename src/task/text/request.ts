@@ -1,10 +1,12 @@
 import { extname } from "node:path"
 import * as Arr from "effect/Array"
 import { indentOf, languageOf } from "../../domain/definitions.ts"
+import type { Message } from "../../domain/Message.ts"
 import { clipMiddle, paragraphs } from "../../domain/text.ts"
 import { type Failure, type Place, placesIn } from "./locate.ts"
 import { docstringOf } from "./merge.ts"
 import type { Source } from "./sources.ts"
+import { termsOf } from "./terms.ts"
 
 // What a small model is shown. On a CPU each token costs time, and each needless function is one more to get wrong.
 
@@ -12,8 +14,9 @@ import type { Source } from "./sources.ts"
 const CODE_SIZE = 1400
 const MAX_DEFINITION = 12_000
 const MAX_PLACES = 3
+const MAX_OTHERS = 3
 /** A place that scores under this share of the best one shown is left for a later try. */
-const CLOSE_ENOUGH = 0.6
+const CLOSE_ENOUGH = 0.55
 const MAX_TEST_LINES = 14
 const MAX_DOC_LINES = 6
 
@@ -21,41 +24,49 @@ const MAX_DOC_LINES = 6
 export interface View {
   readonly places: ReadonlyArray<Place>
   readonly files: ReadonlyArray<Source>
+  /** Functions that the task's words name, which the change may have to call. */
+  readonly others: ReadonlyArray<Place>
 }
 
 const sizeOf = ({ lines }: Source) => lines.join("\n").length
 
-/** The ranking cut into groups that each fit one request. */
-const groupsOf = (ranking: ReadonlyArray<{ readonly place: Place; readonly score: number }>): Array<Array<Place>> => {
-  const groups: Array<{ best: number; size: number; places: Array<Place> }> = []
-  for (const { place, score } of ranking.filter(({ place }) => place.text.length <= MAX_DEFINITION).slice(0, 12)) {
-    const last = groups.at(-1)
-    const size = excerpt(place).length
-    if (last && last.places.length < MAX_PLACES && last.size + size <= CODE_SIZE && score >= CLOSE_ENOUGH * last.best) {
-      last.places.push(place)
-      last.size += size
-    } else groups.push({ best: score, size, places: [place] })
-  }
-  return groups.map(({ places }) => places)
+type Ranking = ReadonlyArray<{ readonly place: Place; readonly score: number }>
+
+/** The likeliest places, as many as fit one request. */
+const likeliest = (ranking: Ranking): Array<Place> => {
+  let size = 0
+  const fitting = Arr.takeWhile(ranking.slice(0, MAX_PLACES), ({ place, score }, index) => {
+    size += excerpt(place).length
+    return index === 0 || (size <= CODE_SIZE && score >= CLOSE_ENOUGH * (ranking[0]?.score ?? 0))
+  })
+  return fitting.map(({ place }) => place)
 }
 
-/** Which group each try gets. The likeliest comes back, as a second answer to the same request often differs. */
-const SCHEDULE = [0, 0, 1, 0, 2, 1]
+/**
+ * The rank of the one function that each try is shown, or null for the likeliest together. Given several, a model often
+ * picks the wrong one. The first ones come back, as a second answer to the same request often differs.
+ */
+const SCHEDULE = [null, 0, 1, 2, null, 3, 0, 4, 1, 5, 0, 2]
 
 /** `tries` is how many have failed. */
-export const chooseView = (
-  sources: ReadonlyArray<Source>,
-  ranking: Parameters<typeof groupsOf>[0],
-  tries: number,
-): View => {
+export const chooseView = (sources: ReadonlyArray<Source>, ranking: Ranking, tries: number, task: string): View => {
   const code = sources.filter(({ isTest, isNamed }) => !isTest || isNamed)
   const isTiny = code.reduce((sum, source) => sum + sizeOf(source), 0) <= CODE_SIZE
   const fitsWhole = (source: Source) => sizeOf(source) <= (source.definitions.length > 0 ? CODE_SIZE : MAX_DEFINITION)
   const files = code.filter((source) => isTiny || (source.isNamed && fitsWhole(source)))
-  if (files.length > 0 && tries < 2) return { files, places: [] }
-  const groups = groupsOf(ranking)
-  const places = groups[(SCHEDULE[tries % SCHEDULE.length] ?? 0) % groups.length] ?? []
-  return { files, places: places.filter(({ source }) => !files.includes(source)) }
+  if (files.length > 0 && (isTiny || tries < 2)) return { files, places: [], others: [] }
+
+  const showable = ranking.filter(({ place }) => place.text.length <= MAX_DEFINITION && !files.includes(place.source))
+  const functions = showable.map(({ place }) => place).filter(({ kind }) => kind === "function")
+  const rank = SCHEDULE[tries % SCHEDULE.length] ?? null
+  const alone = rank === null ? undefined : functions[rank % functions.length]
+  const places = alone ? [alone] : likeliest(showable).reverse()
+  const wanted = new Set(termsOf(task))
+  const others = functions.filter(
+    (other) =>
+      termsOf(other.name).every((term) => wanted.has(term)) && !places.some(({ text }) => text.includes(other.name)),
+  )
+  return { files, places, others: others.slice(0, MAX_OTHERS) }
 }
 
 /** A definition, with no more than the start of a long docstring or comment. */
@@ -104,7 +115,7 @@ const showPlaces = (source: Source, places: ReadonlyArray<Place>): string => {
 }
 
 const showFailure = ({ name, message, test, line }: Failure): string => {
-  const said = clipMiddle(message.replace(/\nat \S+$/gm, ""), 400)
+  const said = clipMiddle(message.replace(/\n(at \S+| \+ +(where|and) .*)$/gm, ""), 400)
   if (!test) return `This test fails: ${name}\n${said}`
   const to =
     test.end - test.header <= MAX_TEST_LINES ? test.end : Math.max(line ?? 0, test.header + MAX_TEST_LINES - 1) + 1
@@ -114,12 +125,41 @@ const showFailure = ({ name, message, test, line }: Failure): string => {
   return `This test is right, and it fails:\n${fenced(test.source.path, code)}\n${said}`
 }
 
-const howToAnswer = ({ files, places }: View, newPaths: ReadonlyArray<string>): string => {
-  const isCode = places.length > 0 || files.some(({ definitions }) => definitions.length > 0)
-  if (isCode && newPaths.length === 0)
-    return "First say in one short sentence what has to change in the code. Then give the whole new or corrected function in a fenced block. Leave out unchanged functions, tests and examples."
-  return "First say in one short sentence what has to change. Then, for each new or changed file, give its path on a line and its new content in a fenced block."
-}
+const toFix =
+  "In two sentences, say what this code does wrong and what it has to do instead. Then write the corrected function."
+const toAdd = "In one sentence, say what has to be added. Then write only the new or changed function."
+
+/** Small models ignore a request to be brief, but follow an example. It is the same each time, so it is cached. */
+const example: ReadonlyArray<Message> = [
+  {
+    role: "user",
+    text: `Task: Titles that end in a space are counted as one word too long.
+
+text.py
+\`\`\`python
+def words(title):
+    return title.split(" ")
+
+def size(title):
+    return len(words(title))
+\`\`\`
+
+${toFix}`,
+    synthetic: true,
+  },
+  {
+    role: "assistant",
+    text: `A last space makes split(" ") in words give an empty word, which is then counted. The task wants only real words, which split() gives.
+\`\`\`python
+def words(title):
+    return title.split()
+\`\`\``,
+    calls: [],
+  },
+]
+
+const forFiles =
+  "First say in one short sentence what has to change. Then, for each new or changed file, give its path on a line and its new content in a fenced block."
 
 export interface Request {
   readonly view: View
@@ -128,18 +168,47 @@ export interface Request {
   /** What was wrong with the last try, other than the tests. */
   readonly objections: ReadonlyArray<string>
   readonly newPaths: ReadonlyArray<string>
+  readonly isAdding: boolean
   readonly isQuestion: boolean
 }
 
-/** The code comes first, so that a server's cache serves it again on the next try. */
-export const writeRequest = ({ view, task, failure, objections, newPaths, isQuestion }: Request): string =>
-  paragraphs(
+/** Whether the change is one to functions, and not to whole files. */
+export const isAboutFunctions = ({ files, places }: View, newPaths: ReadonlyArray<string>): boolean =>
+  newPaths.length === 0 && (places.length > 0 || files.some(({ definitions }) => definitions.length > 0))
+
+/** What stays the same from try to try comes first, so that a server's cache serves it again. */
+export const writeRequest = ({
+  view,
+  task,
+  failure,
+  objections,
+  newPaths,
+  isAdding,
+  isQuestion,
+}: Request): Array<Message> => {
+  const code = paragraphs(
     ...view.files.map(({ path, lines }) => `${path}\n${fenced(path, lines.join("\n"))}`),
     ...Object.values(Arr.groupBy(view.places, ({ source }) => `/${source.path}`)).map(
       (places) => `${places[0].source.path}\n${fenced(places[0].source.path, showPlaces(places[0].source, places))}`,
     ),
+  )
+  if (isQuestion) return [{ role: "user", text: paragraphs(code, task) }]
+  const isBrief = isAboutFunctions(view, newPaths)
+  const text = paragraphs(
+    `Task: ${task}`,
     failure && showFailure(failure),
-    isQuestion ? task : `Task: ${task}`,
+    code,
+    view.others.length > 0 &&
+      `It can call ${view.others.map(({ owner, name }) => `${owner ? `${owner}.` : ""}${name}()`).join(", ")}.`,
     objections.length > 0 && `An earlier try was turned down:\n${objections.join("\n")}`,
-    !isQuestion && howToAnswer(view, newPaths),
+    isBrief ? (isAdding ? toAdd : toFix) : forFiles,
+  )
+  return [...(isBrief ? example : []), { role: "user", text }]
+}
+
+/** Room to write again all that was shown, and not to go on without end. */
+export const replySize = ({ files, places }: View): number =>
+  250 +
+  Math.round(
+    [...files.map(sizeOf), ...places.map((place) => excerpt(place).length)].reduce((sum, size) => sum + size, 0) / 3,
   )

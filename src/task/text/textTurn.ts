@@ -19,7 +19,7 @@ import { failedCases, toTestRun } from "../testRound.ts"
 import { runSuite } from "../tests/runSuite.ts"
 import { locate } from "./locate.ts"
 import { type Change, changesIn, hasFinished, proseOf } from "./reply.ts"
-import { chooseView, writeRequest } from "./request.ts"
+import { chooseView, isAboutFunctions, replySize, writeRequest } from "./request.ts"
 import { loadSources } from "./sources.ts"
 
 const MAX_GUIDANCE = 4000
@@ -68,27 +68,31 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (attempt: 
 
   const isAboutAll = isAboutFailingTests(task.text) || (task.testCommand !== undefined && !attempt.tester)
   const { ranking, failures } = locate(sources, clues, failed, isAboutAll)
-  if (inText) inText.targets = failures.map(({ name }) => name)
-  const view = chooseView(sources, ranking, rounds.length)
+  if (inText) attempt.inText = { ...inText, targets: failures.map(({ name }) => name), mayChange: !onlyAnswers }
+  const view = chooseView(sources, ranking, rounds.length, task.text)
   const last = rounds.at(-1)
   const objections = [
-    ...(last?.vetoes ?? []).filter((veto) => !veto.startsWith("The tests failed")),
+    ...(last?.vetoes ?? []).filter((veto) => !/^The (tests failed|reply changed)/.test(veto)),
     last?.verdict?.critique ?? [],
   ].flat()
-  const wantsNew = /\b(create|write|add|new)\b/i.test(task.text)
-    ? newPaths.map((path) => relative(root, join(directory, path)))
-    : []
-  const text = writeRequest({
+  const isAdding = /\b(create|write|add|implement) /i.test(task.text)
+  const wantsNew = isAdding ? newPaths.map((path) => relative(root, join(directory, path))) : []
+  const messages = writeRequest({
     view,
     task: paragraphs(context, openingPrompt({ ...task, testCommand: undefined }, true)),
-    failure: failures[Math.floor(rounds.length / 2) % failures.length],
+    failure: failures[Math.floor(rounds.length / 4) % failures.length],
     objections: objections.map((each) => oneLine(each, 300)),
     newPaths: wantsNew,
+    isAdding,
     isQuestion: onlyAnswers,
   })
 
   const mayChangeTests = /\b(add|write|update|change|extend)\b[^.]{0,30}\btests?\b/i.test(task.text)
-  const scene = { sources, view, newPaths: wantsNew, mayChangeTests }
+  const mayAdd = (name: string) =>
+    isAdding ||
+    [task.text, ...failures.map(({ message }) => message)].some((text) => text.split(/[^\w$]+/).includes(name))
+  const scene = { sources, view, newPaths: wantsNew, mayChangeTests, mayAdd }
+  const isBrief = !onlyAnswers && isAboutFunctions(view, wantsNew)
   const turn: TextTurn = {
     request: {
       system: paragraphs(
@@ -96,13 +100,18 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (attempt: 
         clipMiddle((yield* Instructions).guidance(textsOf(knowledge.lessons)), MAX_GUIDANCE),
         rulesAndFacts(knowledge),
       ),
-      messages: [{ role: "user", text: yield* screen(text), images: attempt.images }],
+      messages: yield* Effect.forEach(messages, (message) =>
+        Effect.map(screen(message.text), (text) => ({
+          ...message,
+          text,
+          ...(message === messages.at(-1) && { images: attempt.images }),
+        })),
+      ),
       effort: (yield* Settings).effort ?? "low",
       // The likeliest answer comes first. After that, only a different one can help.
-      temperature: rounds.length === 0 ? 0.1 : 0.8,
-      // Room to write all that it was shown again, and not to go on without end.
-      maxTokens: wantsNew.length > 0 || onlyAnswers ? 2048 : 400 + Math.round(text.length / 3),
-      until: onlyAnswers ? undefined : (reply) => hasFinished(reply, scene),
+      temperature: rounds.length === 0 ? 0.1 : 0.7,
+      maxTokens: isBrief ? replySize(view) : undefined,
+      until: isBrief ? (reply) => hasFinished(reply, scene) : undefined,
     },
     read: (reply) => {
       const changes = onlyAnswers ? [] : changesIn(reply, scene)
