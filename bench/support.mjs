@@ -1,7 +1,7 @@
 // What the benchmarks share: a temp project, a scripted model on loopback, and the built `loop` with a clean environment.
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, statfsSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { tmpdir } from "node:os"
 import { dirname, join, resolve } from "node:path"
@@ -24,8 +24,11 @@ export const env = {
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
+const TMPFS = 0x01021994
+
 /** For five seconds after a tree is removed, ext4 can be several times slower to make files. */
 export const letDiskSettle = () => {
+  if (statfsSync(base).type === TMPFS) return
   execFileSync("sync", ["-f", base])
   return sleep(6000)
 }

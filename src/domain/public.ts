@@ -42,6 +42,8 @@ export interface TaskResult {
   readonly rounds: number
   readonly turns: number
   readonly filesChanged: ReadonlyArray<string>
+  /** What the task did to git's own state, if anything, such as "deleted the branch old (1a2b3c4)". */
+  readonly gitChanges?: ReadonlyArray<string>
   readonly generation: number
   readonly session: string | null
   readonly branch: string | null

@@ -1,3 +1,4 @@
+import { basename } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -28,8 +29,8 @@ export interface WriteLogService {
   readonly writing: <A, E, R>(path: string, write: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   /** The paths that file tools have written. */
   readonly written: () => ReadonlyArray<string>
-  /** Whether the last change to a path, known to have changed since `since`, was `loop`'s and not a user's. */
-  readonly caused: (path: string, since: number) => boolean
+  /** In the order in which they began. One that is under way ends at infinity. */
+  readonly periods: ReadonlyArray<Period>
   /** Whether a file tool wrote to a path on top of a change that a user had made since `since`. */
   readonly builtOnOthers: (path: string, since: number) => boolean
   /** Tells of each period as it grows, so that it can be known after a kill. */
@@ -44,12 +45,21 @@ const changedAt = (path: string) => statOf(path)?.ctimeMs
 
 export const isOlderThan = (path: string, since: number): boolean => (changedAt(path) ?? since) < since - TICK_MS
 
-/** Whether the last change to a path fell in one of the periods. */
-export const changedWithin = (periods: ReadonlyArray<Period>, path: string, since: number): boolean => {
+/**
+ * The periods in which the last change to a path fell, given that it has changed `since` some time. A file that is
+ * gone, or that moved along with its folder, has no time to go by: any of the `recent` commands may have done that.
+ */
+export const periodsOfChange = (
+  path: string,
+  since: number,
+  periods: ReadonlyArray<Period>,
+  recent: ReadonlyArray<Period> = [],
+): Array<Period> => {
   const time = changedAt(path)
-  // A file that is gone, or that moved along with its folder, has no time to go by. Only a command does either.
-  if (time === undefined || time < since - TICK_MS) return periods.some((each) => !each.path && each.end >= since)
-  return periods.some((each) => (each.path ?? path) === path && each.start <= time && time <= each.end)
+  if (time === undefined || time < since - TICK_MS) return recent.filter((each) => !each.path)
+  return periods.filter(
+    (each) => each.start <= time && time <= each.end && basename(each.path ?? path) === basename(path),
+  )
 }
 
 const make = (): WriteLogService => {
@@ -89,7 +99,7 @@ const make = (): WriteLogService => {
     writing: (path, write) =>
       Effect.suspend(() => {
         const time = changedAt(path)
-        if (time !== undefined && !changedWithin(periods, path, time)) foreignChanges.set(path, time)
+        if (time !== undefined && periodsOfChange(path, time, periods).length === 0) foreignChanges.set(path, time)
         // An empty period names the path beforehand, so that its temp file can be found after a kill.
         return tell({ path, start: 0, end: 0 }).pipe(
           Effect.zipRight(write),
@@ -97,7 +107,7 @@ const make = (): WriteLogService => {
         )
       }),
     written: () => periods.flatMap(({ path }) => path ?? []),
-    caused: (path, since) => changedWithin(periods, path, since),
+    periods,
     builtOnOthers: (path, since) => (foreignChanges.get(path) ?? 0) > since + 1,
     watch: (listener) =>
       Effect.acquireRelease(

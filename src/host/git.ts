@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { SetupError } from "../domain/errors.ts"
 import { type ExecOptions, exec } from "./exec.ts"
+import { fromBytes, toBytes } from "./fileNames.ts"
 
 export interface GitOptions extends ExecOptions {
   /** Exit codes that are answers rather than failures. */
@@ -22,10 +23,16 @@ const neutral = {
 /** A repository's own config must not get to run a program just because `loop` looked at it. */
 const inert = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]
 
+const forGit = ({ env, input, ...rest }: GitOptions): ExecOptions => ({
+  ...rest,
+  env: { ...neutral, ...env },
+  input: typeof input === "string" ? toBytes(input) : input,
+})
+
 export const git = (args: ReadonlyArray<string>, options: GitOptions): Effect.Effect<string, SetupError> =>
-  Effect.flatMap(exec("git", [...inert, ...args], { ...options, env: { ...neutral, ...options.env } }), (result) =>
+  Effect.flatMap(exec("git", [...inert, ...args], forGit(options)), (result) =>
     result.truncated || (options.accept ?? [0]).includes(result.exitCode)
-      ? Effect.succeed(result.stdout.toString())
+      ? Effect.succeed(args.includes("-z") || args.includes("--batch") ? fromBytes(result.stdout) : `${result.stdout}`)
       : new SetupError({
           message: `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-"))} failed in ${options.cwd}: ${result.stderr.trim()}`,
         }),

@@ -19,6 +19,8 @@ const Entry = Schema.Struct({
   brief: Schema.optional(Schema.String),
   /** What the agent is still to be told. An empty one says that it has been. */
   note: Schema.optional(Schema.String),
+  /** A task begins here. This is its id among the checkpoints. */
+  task: Schema.optional(Schema.String),
   /** A hash of the system prompt and tools from here on. */
   prefix: Schema.optional(Schema.Number),
   /** Files that the model has now seen: each one's path from the root, and a hash of its content. */
@@ -102,6 +104,12 @@ const readLastPart = Effect.fnUntraced(function* (id: string) {
     if (number === 0 || entries.some(({ history }) => history)) return { number, entries }
   }
   return yield* new SetupError({ message: `The files of the conversation ${id} are gone. Start a new one.` })
+})
+
+/** Every entry, those from before a compaction too. */
+export const readWholeSession = Effect.fnUntraced(function* (id: string) {
+  const files = yield* (yield* Storage).list(`sessions/${id}`)
+  return (yield* Effect.forEach(files, (_, number) => part(id, number).read)).flat()
 })
 
 const makeWriter = Effect.fnUntraced(function* (id: string, number: number, claimed: boolean) {

@@ -57,6 +57,8 @@ export interface Attempt extends Omit<RunOptions, "lessons"> {
   readonly files: FileTracker
   readonly rounds: Array<Round>
   unfinished?: OpenRound
+  /** How many rounds had ended when the user last added to the task. */
+  steeredAt?: number
   /** Set while the model is asked for changes as text. `targets` are failing tests that it was told to fix. */
   inText?: { targets: ReadonlyArray<string>; mayChange?: boolean; readonly wasSwitched: boolean }
   /** The tests' results before any change, if they were run then. */
@@ -90,10 +92,11 @@ export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: Ru
     model: model.id,
     knowledge,
     system: paragraphs(systemPromptWith(instructions, knowledge), conversation.brief),
-    files: yield* trackFiles(options.start),
+    files: yield* trackFiles(task.text, options.start),
     rounds: [],
     assisted: earlier !== undefined || options.images !== undefined || settings.sandbox.network,
   }
+  yield* conversation.markTask(attempt.files.id)
   return attempt
 })
 

@@ -5,115 +5,178 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
 import { newId } from "../domain/id.ts"
+import { oneLine } from "../domain/text.ts"
+import { onDisk } from "../host/disk.ts"
 import type { Secrets } from "../host/Secrets.ts"
-import { cameIntoView } from "../host/snapshots/authorship.ts"
-import { blockedChanges } from "../host/snapshots/restore.ts"
+import { type Checkpoint, changesBetween, holdTheSame, takeCheckpoint } from "../host/snapshots/Checkpoint.ts"
+import { blockedChanges, statOf } from "../host/snapshots/restore.ts"
 import { Snapshots } from "../host/snapshots/Snapshots.ts"
+import { noteRebuildablePaths, noteUnkeptPaths } from "../host/snapshots/unkept.ts"
+import { type Watcher, watchFiles } from "../host/snapshots/watchFiles.ts"
 import { Workspace } from "../host/Workspace.ts"
-import { WriteLog } from "../host/WriteLog.ts"
-import { claim, rememberChanges, type TaskChanges, taskUnderWay } from "../storage/changes.ts"
+import { type Period, WriteLog } from "../host/WriteLog.ts"
+import type { TaskChanges } from "../storage/changes.ts"
+import { forgetOldTasks, type Step, stepsOf } from "../storage/checkpoints.ts"
 import type { Storage } from "../storage/Storage.ts"
+import { changesIn, pathsOf, rememberTask, stepBetween } from "./undo/steps.ts"
+import { leaveTrail, type Trail } from "./undo/trail.ts"
 
 type Services = WriteLog | Secrets | Snapshots | Storage | Workspace
 
 /**
- * Until the scope ends, writes down when files may change, so that a task that is killed, or that runs out of disk,
- * can still be undone. Gives what removes the trail.
+ * Follows the project through one task. It takes a checkpoint at the start, after each command that wrote anything,
+ * and before the next change if someone else has written meanwhile. So nothing is overwritten before it is stored.
+ * `known` is the snapshot that a copy has just been filled from.
  */
-const leaveTrail = Effect.fnUntraced(function* (before: string, since: number) {
-  const services = yield* Effect.context<Storage | Secrets>()
-  const name = `task-${yield* newId}`
-  const trail = taskUnderWay(name)
-  yield* claim(name)
-  yield* (yield* WriteLog).watch((period) =>
-    trail.append({ before, since, ...period }).pipe(Effect.ignore, Effect.provide(services)),
-  )
-  return trail.remove.pipe(Effect.ignore, Effect.provide(services))
-})
-
-/** Follows the files through one task, from the `known` snapshot of them if there is one. */
-export const trackFiles = Effect.fnUntraced(function* (known: string | undefined) {
+export const trackFiles = Effect.fnUntraced(function* (task: string, known: string | undefined) {
   const snapshots = yield* Snapshots
   const writeLog = yield* WriteLog
-  const { root, origin } = yield* Workspace
+  const workspace = yield* Workspace
+  const { root, origin } = workspace
   const services = yield* Effect.context<Services>()
   const scope = yield* Effect.scope
+  /** Ends with `finish`, which may come well before the task's end. */
+  const tracking = yield* Scope.fork(scope, ExecutionStrategy.sequential)
+  const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
   const since = Date.now()
+  const id = yield* newId
 
-  // The first snapshot has a fiber of its own, so that interrupting one who waits for it spoils it for nobody.
-  const fiber = yield* Effect.cached(Effect.forkIn(Effect.interruptible(snapshots.take), scope))
-  const start = known ? Effect.succeed(known) : Effect.flatMap(Effect.uninterruptible(fiber), Fiber.join)
+  const steps: Array<Step> = []
+  let watcher: Watcher | undefined
+  let trail: Trail | undefined
+  /** The paths that the agent surely changed, and those that someone else may have. */
+  const [agents, doubted] = [new Set<string>(), new Set<string>()]
+  /** The periods that are over, and whose changes a checkpoint holds. */
+  const accountedFor = new Set(writeLog.periods.filter(({ end }) => end < Number.POSITIVE_INFINITY))
+  const pending = () => writeLog.periods.filter((period) => !accountedFor.has(period))
+  const over = () => pending().filter(({ end }) => end < Number.POSITIVE_INFINITY)
+  const record = (step: Step) => Effect.tap(stepsOf(id).append(step), () => steps.push(step))
+
+  const takeFirst = Effect.gen(function* () {
+    watcher = origin ? undefined : yield* Scope.extend(watchFiles, tracking)
+    const { checkpoint, rebuildable } = known
+      ? { checkpoint: { time: since, files: known } as Checkpoint, rebuildable: [] }
+      : yield* takeCheckpoint(watcher?.gitFolders ?? [])
+    if (!origin)
+      yield* onDisk("Could not write a checkpoint", () => {
+        noteUnkeptPaths(workspace, checkpoint.unkept?.map((path) => join(root, path)) ?? [])
+        noteRebuildablePaths(workspace, rebuildable)
+      })
+    yield* record({ checkpoint, label: oneLine(task, 200) })
+    return checkpoint
+  }).pipe(Effect.provide(services))
+  // The first checkpoint has a fiber of its own, so that interrupting one who waits for it spoils it for nobody.
+  const fiber = yield* Effect.cached(Effect.forkIn(Effect.interruptible(takeFirst), scope))
+  const first = Effect.flatMap(Effect.uninterruptible(fiber), Fiber.join)
   // It runs while the model thinks. Starting git takes milliseconds, so the first request gets to leave before.
-  yield* start.pipe(Effect.delay("50 millis"), Effect.ignore, Effect.interruptible, Effect.forkScoped)
+  yield* first.pipe(Effect.delay("50 millis"), Effect.ignore, Effect.interruptible, Effect.forkScoped)
 
-  const own = new Set<string>()
-  const others = new Set<string>()
-  const preexisting = new Set<string>()
-  let latest: string | undefined
+  let latest: Checkpoint | undefined
+  /** Something has changed that no checkpoint holds yet. */
+  let isBehind = false
   let mayHaveChanged = false
+  let isFinished = false
 
-  const current = Effect.gen(function* () {
-    const previous = latest ?? (yield* start)
-    if (!mayHaveChanged) return previous
-    const next = yield* snapshots.take
-    const changes = yield* snapshots.changes(previous, next)
-    // Nobody else works in a copy.
-    if (!origin) for (const path of yield* cameIntoView(changes, yield* start, since)) preexisting.add(path)
-    for (const { path } of changes) {
-      const isOwn = origin || (!preexisting.has(path) && writeLog.caused(join(root, path), since))
-      const builtOnOthers = writeLog.builtOnOthers(join(root, path), since)
-      if (isOwn) own.add(path)
-      if (!origin && (!isOwn || builtOnOthers)) others.add(path)
+  const takeNext = Effect.gen(function* () {
+    const from = latest ?? (yield* first)
+    const [recent, ended] = [pending(), over()]
+    const { checkpoint } = yield* takeCheckpoint(watcher?.gitFolders ?? [])
+    if (!holdTheSame(from, checkpoint)) {
+      const { step, others } = yield* stepBetween(from, checkpoint, {
+        since,
+        periods: writeLog.periods.filter(({ end }) => end >= since),
+        recent,
+        foreign: trail ? yield* trail.foreign : [],
+      })
+      yield* record(step)
+      for (const { path, known } of step.files) (known ? agents : doubted).add(path)
+      for (const path of others) doubted.add(path)
     }
-    latest = next
-    mayHaveChanged = false
-    return next
+    for (const period of ended) accountedFor.add(period)
+    latest = checkpoint
+    isBehind = false
   }).pipe(Effect.provide(services))
 
-  const trailScope = yield* Scope.fork(scope, ExecutionStrategy.sequential)
-  let hasTrail = origin !== undefined
-  let removeTrail = Effect.void
-  const beforeChange = Effect.gen(function* () {
-    const before = yield* start
-    mayHaveChanged = true
-    if (hasTrail) return
-    hasTrail = true
-    removeTrail = yield* leaveTrail(before, since).pipe(Scope.extend(trailScope), Effect.provide(services))
+  /** Whether a change that the watcher saw was a file tool's write, which needs no checkpoint before the next. */
+  const isFileTools = (path: string) => {
+    const time = statOf(path)?.ctimeMs
+    const isWrite = (period: Period) => period.path === path && period.end === time
+    return time === undefined ? /\.loop-[^/]*$/.test(path) : writeLog.periods.some(isWrite)
+  }
+  const catchUp = (always: boolean) =>
+    Effect.gen(function* () {
+      const ended = over()
+      const changed = watcher ? yield* watcher.takeChanged : []
+      isBehind ||= always || !changed?.every(isFileTools)
+      if (isBehind) yield* takeNext
+      else for (const period of ended) accountedFor.add(period)
+    }).pipe(oneAtATime)
+
+  const current = Effect.gen(function* () {
+    const start = yield* first
+    if (!isFinished && (mayHaveChanged || pending().length > 0)) yield* catchUp(true)
+    mayHaveChanged = false
+    return (latest ?? start).files
   })
 
-  /** The paths that differ from the start through `loop`'s doing. */
-  const changedPaths = Effect.gen(function* () {
-    const changes = yield* snapshots.changes(yield* start, yield* current)
-    return changes.map(({ path }) => path).filter((path) => own.has(path))
+  const beforeChange = Effect.gen(function* () {
+    const { files } = yield* first
+    if (!origin && !trail) {
+      trail = yield* leaveTrail(id, files, since)
+      // A command's changes are stored while the model thinks, and so apart from what the user does then.
+      const afterCommand = Effect.forkIn(Effect.ignore(Effect.interruptible(catchUp(false))), tracking)
+      yield* writeLog.watch((period) => Effect.when(afterCommand, () => !period.path && over().includes(period)))
+    }
+    mayHaveChanged = true
+    if (!origin) yield* catchUp(false)
+  }).pipe(Scope.extend(tracking), Effect.provide(services))
+
+  const changes = Effect.map(current, () => {
+    const { files, git } = changesIn(steps)
+    const isShared = (path: string) => !origin && writeLog.builtOnOthers(join(root, path), since)
+    return { git, files: files.map((change) => (isShared(change.path) ? { ...change, shared: true } : change)) }
   })
+  const start = Effect.map(first, ({ files }) => files)
 
   return {
+    /** The task's id among the checkpoints. */
+    id,
     /** The files as the task found them. */
     start,
     /** The files now. A new snapshot is taken only if `loop` may have changed something. */
     current,
     /** To be awaited before anything that may change files. */
     beforeChange,
-    changedPaths,
-    /** Puts back `loop`'s own changes since a snapshot. A file that a user has touched stays as it is. */
+    /** The paths that differ from the start through `loop`'s doing. */
+    changedPaths: Effect.map(changes, ({ files }) => pathsOf(files)),
+    /**
+     * Puts back what the agent is known to have changed since one of this task's snapshots, once a checkpoint holds it.
+     * Gives the paths that were `reverted`, and those of the task's that were `left` as someone else may have a hand in them.
+     */
     goBackTo: Effect.fnUntraced(function* (snapshot: string) {
-      yield* beforeChange
-      const changes = yield* snapshots.changes(yield* current, snapshot)
-      const ours = changes.filter(({ path }) => own.has(path) && !others.has(path))
+      yield* Effect.zipRight(beforeChange, current)
+      const now = latest ?? (yield* first)
+      const target = steps.find(({ checkpoint }) => checkpoint.files === snapshot)?.checkpoint
+      const due = yield* changesBetween(now, target ?? { time: since, files: snapshot })
+      const ours = due.filter(({ path }) => agents.has(path) && !doubted.has(path))
       const blocked = new Set(blockedChanges(root, ours))
-      yield* beforeChange
-      yield* writeLog.during(snapshots.apply(ours.filter((change) => !blocked.has(change))))
-    }),
+      const reverted = new Set(pathsOf(ours.filter((change) => !blocked.has(change))))
+      const apply = snapshots.apply(ours.filter(({ path }) => reverted.has(path)))
+      if (reverted.size > 0) yield* Effect.zipRight(writeLog.during(apply), current)
+      for (const path of reverted) doubted.delete(path)
+      const tasks = new Set(steps.flatMap(({ files = [] }) => pathsOf(files)))
+      return { reverted: [...reverted], left: pathsOf(due).filter((path) => tasks.has(path) && !reverted.has(path)) }
+    }, Effect.provide(services)),
     /** Ends the tracking, and notes the changes for `loop undo` unless they were made in a copy. */
-    finish: Effect.fnUntraced(function* (task: string) {
-      const paths = yield* changedPaths
-      const shared = paths.filter((path) => others.has(path))
-      const changes: TaskChanges = { task, before: yield* start, after: yield* current, paths, shared }
-      if (paths.length > 0 && !origin) yield* rememberChanges(changes)
-      yield* removeTrail
-      yield* Scope.close(trailScope, Exit.void)
-      return changes
-    }),
+    finish: Effect.fnUntraced(function* (text: string) {
+      const { files, git } = yield* changes
+      if (!origin) yield* rememberTask(text, { files, git })
+      isFinished = true
+      yield* Scope.close(tracking, Exit.void).pipe(Effect.ensuring(trail?.remove ?? Effect.void))
+      yield* Effect.ignore(forgetOldTasks)
+      const [before, after] = [yield* start, (latest ?? (yield* first)).files]
+      return { task: text, before, after, paths: pathsOf(files), git } satisfies TaskChanges
+    }, Effect.provide(services)),
   }
 })
 

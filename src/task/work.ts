@@ -32,6 +32,7 @@ const runAgent = Effect.fnUntraced(function* (
     onSteering: (typed) => {
       attempt.task = steered(attempt.task, typed)
       attempt.assisted = true
+      attempt.steeredAt = attempt.rounds.length
     },
   })
 })

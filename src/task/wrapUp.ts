@@ -11,9 +11,12 @@ import { Meter } from "../model/Meter.ts"
 import type { ModelFailure } from "../model/Models.ts"
 import type { TaskChanges } from "../storage/changes.ts"
 import { type Attempt, releaseFiles } from "./Attempt.ts"
-import { bestRound, testsVerdict } from "./assess.ts"
+import { testsVerdict } from "./assess.ts"
 import { type Conclusion, conclude, concludeFailure } from "./conclude.ts"
+import { goBack, roundToKeep } from "./keepRound.ts"
 import { recordEpisode } from "./recordEpisode.ts"
+import { describeGitChanges } from "./undo/gitChanges.ts"
+import { listFiles } from "./undo/steps.ts"
 
 export interface TaskOutcome {
   readonly result: TaskResult
@@ -40,10 +43,12 @@ const settle = Effect.fnUntraced(function* (attempt: Attempt, conclusion: Conclu
   if (!attempt.changes) yield* shell.stopAll
   const rounds = yield* allRounds(attempt, conclusion)
   if (kept && kept !== rounds.at(-1)) {
-    yield* attempt.files.goBackTo(kept.snapshot)
-    yield* notice(`Round ${rounds.indexOf(kept) + 1} was the best, so its files are kept.`)
+    const number = rounds.indexOf(kept) + 1
+    yield* notice(`Round ${number} was the best, so its files are kept.`)
+    yield* goBack(attempt, kept.snapshot, `round ${number}`)
   }
   const changes = yield* releaseFiles(attempt)
+  if (changes.git?.length) yield* notice(`In git, the task ${listFiles(describeGitChanges(changes.git))}.`)
   yield* snapshots.tidy
 
   const { status } = conclusion
@@ -54,6 +59,7 @@ const settle = Effect.fnUntraced(function* (attempt: Attempt, conclusion: Conclu
 const resultOf = Effect.fnUntraced(function* (attempt: Attempt, conclusion: Conclusion, kept: Round | undefined) {
   const { mask } = yield* Secrets
   const meter = yield* Meter
+  const gitChanges = describeGitChanges(attempt.changes?.git ?? [])
   const result: TaskResult = {
     status: conclusion.status,
     output: mask(kept?.answer ?? attempt.unfinished?.answer ?? ""),
@@ -61,6 +67,7 @@ const resultOf = Effect.fnUntraced(function* (attempt: Attempt, conclusion: Conc
     tests: testsVerdict((kept ?? attempt.unfinished)?.test ?? null),
     rounds: attempt.rounds.length + (attempt.unfinished ? 1 : 0),
     filesChanged: attempt.changes?.paths ?? [],
+    ...(gitChanges.length > 0 && { gitChanges }),
     generation: attempt.knowledge.generation,
     session: attempt.session,
     branch: null,
@@ -73,7 +80,7 @@ const resultOf = Effect.fnUntraced(function* (attempt: Attempt, conclusion: Conc
 
 /** From how the rounds ended to the task's outcome. It cannot fail: trouble here becomes the result. */
 export const wrapUp = Effect.fn("wrapUp")(function* (attempt: Attempt, ending: Exit.Exit<void, ModelFailure>) {
-  const best = bestRound(attempt.rounds)
+  const best = roundToKeep(attempt)
   const conclusion = conclude(ending, best, (yield* Settings).convergence_threshold)
   // After an error or an interrupt the files stay as they are: the user decides what the last work is worth.
   const brokeOff = conclusion.status === "error" || conclusion.status === "interrupted"

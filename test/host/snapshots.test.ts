@@ -10,7 +10,14 @@ import { Snapshots } from "../../src/host/snapshots/Snapshots.ts"
 import { storeOf } from "../../src/host/snapshots/store.ts"
 import { Workspace } from "../../src/host/Workspace.ts"
 import { makeProject } from "../support/project.ts"
-import { addSubmodule, awkwardFiles, changeAwkwardFiles, contentsOf, within } from "../task/isolate/support.ts"
+import {
+  addSubmodule,
+  awkwardFiles,
+  changeAwkwardFiles,
+  contentsOf,
+  manyFiles,
+  within,
+} from "../task/isolate/support.ts"
 
 const take = Effect.flatMap(Snapshots, (snapshots) => snapshots.take)
 const listed = Effect.map(Effect.flatMap(take, entriesOf), (entries) => [...entries.keys()])
@@ -57,12 +64,11 @@ describe("a snapshot", () => {
   })
 
   describe("that is the first of a large repository", () => {
-    const many = Object.fromEntries(Array.from({ length: 1100 }, (_, n) => [`d${n % 10}/${n}.txt`, `file ${n}\n`]))
     const storedAs = (snapshot, path) =>
       Effect.flatMap(Snapshots, ({ git }) => git(["cat-file", "blob", `${snapshot}:${path}`]))
 
     it("holds the bytes on disk and no secret, in private, and needs nothing of the user's git folder", async () => {
-      const project = makeProject({ ...many, ".gitattributes": "*.up filter=up\n*.crlf text\n", ".env": "A=1" })
+      const project = makeProject({ ...manyFiles, ".gitattributes": "*.up filter=up\n*.crlf text\n" })
       project.git("config", "filter.up.clean", "tr a-z A-Z")
       project.write("a.up", "lower\n")
       project.write("a.crlf", "a\r\n")
@@ -70,7 +76,8 @@ describe("a snapshot", () => {
       project.git("gc", "-q")
       project.git("update-index", "--assume-unchanged", "d1/1.txt")
       project.write("d1/1.txt", "FILE 1\n")
-      const secret = project.git("rev-parse", "HEAD:.env").trim()
+      project.write(".env", "A=1")
+      const secret = project.git("hash-object", ".env").trim()
       const gitFolder = () => bash(project, "find .git -printf '%p %C@ %n\\n'").toString()
       const original = gitFolder()
       const snapshot = await within(project, take)
@@ -91,7 +98,7 @@ describe("a snapshot", () => {
     })
 
     it("is whole where the repository has lost an object", async () => {
-      const project = makeProject(many)
+      const project = makeProject(manyFiles)
       const hash = project.git("rev-parse", "HEAD:d2/2.txt").trim()
       fs.rmSync(project.path(`.git/objects/${hash.slice(0, 2)}/${hash.slice(2)}`))
       const snapshot = await within(project, take)
@@ -112,13 +119,19 @@ describe("a snapshot", () => {
     expect(await within(project, listed)).toEqual([...files, "nested/new.txt"])
   })
 
-  it("holds what is committed yet ignored, and no secrets or dependencies", async () => {
-    const project = makeProject({ "dist/a.js": "", "fixture/node_modules/m.js": "", ".env": "A=1", ".env.example": "" })
+  it("holds what is committed yet ignored, and no untracked secrets or dependencies", async () => {
+    const project = makeProject({
+      "dist/a.js": "",
+      "fixture/node_modules/m.js": "",
+      ".env.ci": "A=1",
+      ".env.example": "",
+    })
+    for (const name of [".env", "prod.env", "keys/id_rsa"]) project.write(name, "B=2")
     bash(
       project,
       "echo dist > .gitignore; touch dist/b.js dist/c.js; mkdir node_modules; touch node_modules/x; mkfifo pipe",
     )
-    const files = [".env.example", ".gitignore", "dist/a.js", "fixture/node_modules/m.js"]
+    const files = [".env.ci", ".env.example", ".gitignore", "dist/a.js", "fixture/node_modules/m.js"]
     expect(await within(project, listed)).toEqual(files)
     project.git("add", "-f", "dist/b.js")
     expect(await within(project, listed)).toEqual([...files, "dist/b.js"].sort())

@@ -18,6 +18,8 @@ export interface ConversationService {
   /** What the next request holds. After a compaction it starts with a digest of the older turns. */
   readonly messages: () => ReadonlyArray<Message>
   readonly append: (message: Message) => Effect.Effect<void, SetupError>
+  /** Marks where a task begins, for `/rewind`. */
+  readonly markTask: (id: string) => Effect.Effect<void, SetupError>
   /** Puts a shorter history in place. What was saved before stays on disk. */
   readonly rewrite: (messages: ReadonlyArray<Message>) => Effect.Effect<void, SetupError>
   /** Declares the system prompt and tools that the next requests start with. */
@@ -97,6 +99,7 @@ const make = Effect.gen(function* () {
     },
     messages: () => messages,
     append: (message) => commit({ message }),
+    markTask: (task) => commit({ task }),
     rewrite: (history) => Effect.suspend(() => commit({ history, prefix, brief, note, seen: [...seen] })),
     usePrefix: (text) =>
       Effect.suspend(() => (Hash.string(text) === prefix ? Effect.void : commit({ prefix: Hash.string(text) }))),

@@ -15,7 +15,7 @@ export const isolatedBranchFolders = ["loop", "loop-isolated"]
 export const isIsolated = ({ root, origin }: WorkspaceValue): boolean =>
   origin !== undefined && existsSync(gitAliasOf(root))
 
-/** Commits to the run's own branch work. The user's index, stash, branches and config are read-only. */
+/** Commits to the run's own branch work. The user's index, stash, branches, packs and config are read-only. */
 export const isolatedGitRules = (root: string): Array<Rule> => {
   const alias = gitAliasOf(root)
   const own = join("worktrees", basename(readFileSync(join(root, ".git"), "utf8").trim()))
@@ -26,7 +26,7 @@ export const isolatedGitRules = (root: string): Array<Rule> => {
       .map((name) => join(alias, name))
       .filter((path) => existsSync(path))
       .map((path): Rule => ({ access, path: resolve(path), from: realpathSync(path) }))
-  return [...parts("read", [".", ...pointers]), ...parts("write", ["objects", "lfs", own, ...branches])]
+  return [...parts("read", [".", "objects/pack", ...pointers]), ...parts("write", ["objects", "lfs", own, ...branches])]
 }
 
 /** As a mount point of its own, a git folder cannot be moved aside to get around its read-only parts. */

@@ -1,10 +1,10 @@
-import { existsSync, linkSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs"
+import { existsSync, mkdirSync, rmSync, statSync } from "node:fs"
 import { join, relative } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import { Environment } from "../../domain/Environment.ts"
+import { Environment, type Variables } from "../../domain/Environment.ts"
 import type { SetupError } from "../../domain/errors.ts"
 import { randomName } from "../../domain/id.ts"
 import { Settings } from "../../domain/Settings.ts"
@@ -15,10 +15,11 @@ import { Workspace } from "../Workspace.ts"
 import { WriteLog } from "../WriteLog.ts"
 import { prune } from "./prune.ts"
 import { type Change, moveIntoPlace } from "./restore.ts"
-import { committedYetIgnored, type StoreGit, scan } from "./scan.ts"
+import { committedYetIgnored, ignoredPaths, type StoreGit, scan } from "./scan.ts"
+import { seedIndex } from "./seed.ts"
 import { extract, type Place } from "./staging.ts"
-import { prepareStore, putFile, sharedIndexOf, storeOf } from "./store.ts"
-import { storeFiles } from "./storeFiles.ts"
+import { linkIndex, prepareStore, putFile, sharedIndexOf, storeOf } from "./store.ts"
+import { storeFiles, whileFilesChange } from "./storeFiles.ts"
 
 export type { Change }
 
@@ -26,13 +27,18 @@ export type { Change }
 export interface SnapshotsService {
   /** Records every file that is not ignored. The cost follows what changed since the last one. */
   readonly take: Effect.Effect<string, SetupError>
+  /** The same, with the paths that it leaves out: the `ignored`, and the `unkept`, which are secret, huge or unreadable. */
+  readonly takeAndList: Effect.Effect<
+    { snapshot: string; ignored: ReadonlyArray<string>; unkept: ReadonlyArray<string> },
+    SetupError
+  >
   readonly changes: (from: string, to: string) => Effect.Effect<ReadonlyArray<Change>, SetupError>
   /** A patch, cut at a few megabytes. */
   readonly diff: (from: string, to: string) => Effect.Effect<string, SetupError>
   /** Gives each path its `after` state, whatever it holds now. It fails rather than destroy any other path. */
   readonly apply: (changes: ReadonlyArray<Change>) => Effect.Effect<void, SetupError>
-  /** Fills an empty copy of the workspace. */
-  readonly checkout: (snapshot: string) => Effect.Effect<void, SetupError>
+  /** Fills an empty copy of the workspace. With `from`, the copy holds that tree already. */
+  readonly checkout: (snapshot: string, options?: { from?: string; env?: Variables }) => Effect.Effect<void, SetupError>
   /** Keeps a tree as a snapshot. With a name, it is exempt from the cap until another takes that name. */
   readonly keep: (tree: string, name?: string) => Effect.Effect<void, SetupError>
   /** Lends a place to work on stored files, away from the workspace. */
@@ -101,14 +107,6 @@ const make = Effect.gen(function* () {
   const temporary = new Set<string>()
   yield* Effect.addFinalizer(() => discard(...temporary))
 
-  /** A link keeps the index's time stamp, which git needs to spot files changed in the same instant. */
-  const linkIndex = (from: string, to: string) => {
-    const temp = privatePath()
-    linkSync(from, temp)
-    renameSync(temp, to)
-    rmSync(temp, { force: true })
-  }
-
   let committed: ReadonlyArray<string> | undefined
   /** In a copy, an ignored file that a file tool wrote is work that has nowhere else to go. */
   const wanted = Effect.gen(function* () {
@@ -118,32 +116,36 @@ const make = Effect.gen(function* () {
     return committed
   })
 
-  const take = withIndex(
-    Effect.fnUntraced(function* (index) {
-      const known = [ownIndex, sharedIndex].find((path) => existsSync(path))
-      if (known) yield* inStore(() => linkIndex(known, index))
-      const indexGit = gitWith(index)
-      const { stale, gone } = yield* scan(workspace, indexGit, {
-        wanted,
-        dropIgnored: !origin && known === sharedIndex,
-      })
-      if (gone.length > 0)
-        yield* indexGit(["update-index", "-z", "--force-remove", "--stdin"], { input: joinNul(gone) })
-      yield* storeFiles(workspace, indexGit, stale, known === undefined)
-      const tree = (yield* indexGit(["write-tree", "--missing-ok"])).trim()
-      yield* keep(tree)
-      if (!existsSync(index)) return tree
-      temporary.add(ownIndex)
-      const isShared = !origin || existsSync(sharedIndex)
-      yield* inStore(() => {
-        for (const path of isShared ? [ownIndex, sharedIndex] : [ownIndex]) linkIndex(index, path)
-      })
-      return tree
-    }),
-  ).pipe(
-    // Git gives up when a file shrinks or goes away while it is being read.
-    Effect.retry({ times: 5, while: ({ message }) => message.startsWith("git ") }),
-  )
+  const takeWith = (listIgnored: (git: StoreGit) => Effect.Effect<ReadonlyArray<string>, SetupError>) =>
+    withIndex(
+      Effect.fnUntraced(function* (index) {
+        const known = [ownIndex, sharedIndex].find((path) => existsSync(path))
+        const indexGit = gitWith(index)
+        yield* known ? inStore(() => linkIndex(known, index)) : seedIndex(workspace, indexGit, index)
+        const { stale, gone, unkept } = yield* scan(workspace, indexGit, {
+          wanted,
+          dropIgnored: !origin && known === sharedIndex,
+        })
+        if (gone.length > 0)
+          yield* indexGit(["update-index", "-z", "--force-remove", "--stdin"], { input: joinNul(gone) })
+        yield* storeFiles(indexGit, stale)
+        const [written, ignored] = yield* Effect.all(
+          [indexGit(["write-tree", "--missing-ok"]), listIgnored(indexGit)],
+          {
+            concurrency: 2,
+          },
+        )
+        const taken = { snapshot: written.trim(), ignored, unkept }
+        yield* keep(taken.snapshot)
+        if (!existsSync(index)) return taken
+        temporary.add(ownIndex)
+        const isShared = !origin || existsSync(sharedIndex)
+        yield* inStore(() => {
+          for (const path of isShared ? [ownIndex, sharedIndex] : [ownIndex]) linkIndex(index, path)
+        })
+        return taken
+      }),
+    ).pipe(whileFilesChange, Effect.provideService(Environment, env))
 
   const compare = (from: string, to: string, flags: ReadonlyArray<string>, maxBytes?: number) =>
     from === to ? Effect.succeed("") : storeGit(["diff-tree", "-r", ...flags, from, to], { maxBytes })
@@ -168,10 +170,10 @@ const make = Effect.gen(function* () {
       ),
     )
 
-  const checkout = (snapshot: string) =>
+  const checkout: SnapshotsService["checkout"] = (snapshot, { from, env } = {}) =>
     Effect.suspend(() => {
       if (origin) temporary.add(sharedIndex)
-      return storeGit(["read-tree", "--reset", "-u", snapshot])
+      return storeGit(["read-tree", "-u", ...(from ? ["-m", from] : ["--reset"]), snapshot], { env })
     }).pipe(Effect.zipLeft(discard(ownIndex)))
 
   const tidy = Effect.gen(function* () {
@@ -183,7 +185,11 @@ const make = Effect.gen(function* () {
   })
 
   return Snapshots.of({
-    take,
+    take: Effect.map(
+      takeWith(() => Effect.succeed([])),
+      ({ snapshot }) => snapshot,
+    ),
+    takeAndList: takeWith(ignoredPaths),
     changes: (from, to) => Effect.map(compare(from, to, ["-z", "--no-renames"]), parseChanges),
     diff,
     apply: (changes) => (changes.length === 0 ? Effect.void : Effect.uninterruptible(apply(changes))),

@@ -6,6 +6,9 @@ import { type Change, type Entry, holdsFile } from "./restore.ts"
 import { Snapshots } from "./Snapshots.ts"
 import { addToIndex, extract } from "./staging.ts"
 
+/** The snapshot that holds nothing. Git knows it without storing it. */
+export const EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
 /** Reads the listing of `ls-files --stage` or `ls-tree`. */
 export const parseEntries = (listing: string): Map<string, Entry> =>
   new Map(

@@ -28,7 +28,7 @@ export const prune = Effect.fnUntraced(function* (store: string, storeGit: Store
     return { loose: field("count"), megabytes: (field("size") + field("size-pack")) / 1024 }
   })
   // The grace period protects objects that other processes are still writing.
-  const pack = storeGit(["gc", "--quiet", "--prune=1.hour.ago"])
+  const pack = storeGit(["-c", "core.bigFileThreshold=8m", "gc", "--quiet", "--prune=1.hour.ago"])
   const { loose, megabytes } = yield* measure
   if (megabytes <= maxMegabytes) return yield* Effect.when(pack, () => loose > 20_000)
 

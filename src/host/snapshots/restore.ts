@@ -1,5 +1,6 @@
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
+import { fromBytes, toBytes } from "../fileNames.ts"
 import { shortHash } from "../hash.ts"
 import { isInside } from "../paths.ts"
 import type { WorkspaceValue } from "../Workspace.ts"
@@ -13,11 +14,11 @@ export interface Change {
   readonly after: Entry | null
 }
 
-export const reversed = ({ path, before, after }: Change): Change => ({ path, before: after, after: before })
+export const reversed = <C extends Change>(change: C): C => ({ ...change, before: change.after, after: change.before })
 
 export const statOf = (path: string): fs.Stats | undefined => {
   try {
-    return fs.lstatSync(path, { throwIfNoEntry: false })
+    return fs.lstatSync(toBytes(path), { throwIfNoEntry: false })
   } catch {
     return undefined
   }
@@ -34,10 +35,25 @@ export const holdsFile = (root: string, path: string): boolean => {
   return foldersOf(path).every((folder) => statOf(join(root, folder))?.isDirectory())
 }
 
-const filesBelow = (root: string, folder: string): Array<string> =>
-  fs
-    .readdirSync(join(root, folder), { withFileTypes: true })
-    .flatMap((item) => (item.isDirectory() ? filesBelow(root, join(folder, item.name)) : join(folder, item.name)))
+/** What a folder holds. One that is gone or cannot be read holds nothing. */
+export const itemsIn = (folder: string): Array<{ name: string; isFolder: boolean }> => {
+  try {
+    const items = fs.readdirSync(toBytes(folder), { withFileTypes: true })
+    if (!items.some(({ name }) => name.includes("\ufffd")))
+      return items.map((item) => ({ name: item.name, isFolder: item.isDirectory() }))
+    return fs
+      .readdirSync(toBytes(folder), "buffer")
+      .map(fromBytes)
+      .map((name) => ({ name, isFolder: statOf(join(folder, name))?.isDirectory() ?? false }))
+  } catch {
+    return []
+  }
+}
+
+export const filesBelow = (root: string, folder: string): Array<string> =>
+  itemsIn(join(root, folder)).flatMap(({ name, isFolder }) =>
+    isFolder ? filesBelow(root, join(folder, name)) : join(folder, name),
+  )
 
 /** The changes that would destroy something else: a file where they need a folder, or a folder that is not empty. */
 export const blockedChanges = (root: string, changes: ReadonlyArray<Change>): Array<Change> => {
@@ -59,9 +75,12 @@ const carriedMode = (mode: number, isExecutable: boolean): number => {
   return isExecutable ? mode | ((mode & 0o444) >> 2) : mode & ~0o111
 }
 
-const replaceFile = (source: string, target: string, temp: string) => {
-  const [next, previous] = [fs.lstatSync(source), statOf(target)]
-  fs.mkdirSync(dirname(target), { recursive: true })
+const replaceFile = (staged: string, root: string, path: string) => {
+  const source = toBytes(join(staged, path))
+  const target = toBytes(join(root, path))
+  const temp = toBytes(tempPathOf(root, path))
+  const [next, previous] = [fs.lstatSync(source), statOf(join(root, path))]
+  fs.mkdirSync(toBytes(join(root, dirname(path))), { recursive: true })
   fs.rmSync(temp, { force: true })
   if (next.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(source, "buffer"), temp)
   else {
@@ -73,11 +92,13 @@ const replaceFile = (source: string, target: string, temp: string) => {
   fs.renameSync(temp, target)
 }
 
-const removeEmptyFolders = ({ root, directory }: WorkspaceValue, path: string) => {
+type Target = Pick<WorkspaceValue, "root" | "directory">
+
+const removeEmptyFolders = ({ root, directory }: Target, path: string) => {
   for (const folder of foldersOf(path).map((each) => join(root, each))) {
     if (isInside(folder, directory)) return
     try {
-      fs.rmdirSync(folder)
+      fs.rmdirSync(toBytes(folder))
     } catch {
       return
     }
@@ -85,14 +106,14 @@ const removeEmptyFolders = ({ root, directory }: WorkspaceValue, path: string) =
 }
 
 /** Gives each path its `after` state, from the files that are ready in `staged`. Each file changes in one step. */
-export const moveIntoPlace = (workspace: WorkspaceValue, staged: string, changes: ReadonlyArray<Change>): void => {
+export const moveIntoPlace = (workspace: Target, staged: string, changes: ReadonlyArray<Change>): void => {
   const { root } = workspace
   const [blocked] = blockedChanges(root, changes)
   if (blocked) throw new Error(`other files are in the way of ${blocked.path}`)
   const removed = changes.filter(({ path, after }) => after === null && holdsFile(root, path))
-  for (const { path } of removed) fs.unlinkSync(join(root, path))
+  for (const { path } of removed) fs.unlinkSync(toBytes(join(root, path)))
   for (const { path, after } of changes) {
-    if (after !== null) replaceFile(join(staged, path), join(root, path), tempPathOf(root, path))
+    if (after !== null) replaceFile(staged, root, path)
   }
   for (const { path } of removed) removeEmptyFolders(workspace, path)
 }

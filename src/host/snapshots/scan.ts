@@ -1,18 +1,20 @@
-import { accessSync, constants, existsSync, lstatSync } from "node:fs"
+import { accessSync, constants, existsSync, type Stats } from "node:fs"
 import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
+import { Environment } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
+import { toBytes } from "../fileNames.ts"
 import { type GitOptions, git, splitNul } from "../git.ts"
-import { isEnvFile } from "../sensitive.ts"
+import { holdsSecrets } from "../sensitive.ts"
 import type { WorkspaceValue } from "../Workspace.ts"
-import { foldersOf, holdsFile } from "./restore.ts"
+import { foldersOf, holdsFile, statOf } from "./restore.ts"
 import { storeOf } from "./store.ts"
 
 export type StoreGit = (args: ReadonlyArray<string>, options?: Partial<GitOptions>) => Effect.Effect<string, SetupError>
 
 const MAX_FILES = 500_000
 const MAX_TOTAL_BYTES = 4 * 2 ** 30
-const MAX_FILE_BYTES = 128 * 2 ** 20
+export const MAX_FILE_BYTES = 128 * 2 ** 20
 const MAX_LISTING_BYTES = 100 * MAX_FILES
 
 const tooLarge = (root: string) =>
@@ -22,15 +24,14 @@ const tooLarge = (root: string) =>
 
 const uid = process.getuid?.()
 
-/** A file's size, or undefined if it cannot be kept. */
-const keptSize = (path: string): number | undefined => {
+/** Whether it is a link, or a file that is readable and not too large. */
+export const canBeKept = (path: string, stats: Stats): boolean => {
   try {
-    const stats = lstatSync(path)
     const isOwnAndReadable = stats.uid === uid && (stats.mode & constants.S_IRUSR) !== 0
-    if (stats.isFile() && !isOwnAndReadable) accessSync(path, constants.R_OK)
-    return (stats.isFile() || stats.isSymbolicLink()) && stats.size <= MAX_FILE_BYTES ? stats.size : undefined
+    if (stats.isFile() && !isOwnAndReadable) accessSync(toBytes(path), constants.R_OK)
+    return (stats.isFile() || stats.isSymbolicLink()) && stats.size <= MAX_FILE_BYTES
   } catch {
-    return undefined
+    return false
   }
 }
 
@@ -90,7 +91,25 @@ export const untrackedFiles = (workspace: WorkspaceValue, storeGit: StoreGit) =>
   )
 }
 
-/** Compares the files with the index: `stale` has the sizes of those that are new or changed, and `gone` must go. */
+/** What snapshots leave out by an ignore rule, as paths from the root. A folder stands for all that it holds. */
+export const ignoredPaths = (storeGit: StoreGit) =>
+  Effect.map(storeGit(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]), (listing) =>
+    splitNul(listing).map((path) => path.replace(/\/$/, "")),
+  )
+
+/** Those of the paths that hold secrets. A file that the user's git tracks is part of the code, whatever its name. */
+const secretsAmong = Effect.fnUntraced(function* ({ root, origin }: WorkspaceValue, paths: ReadonlyArray<string>) {
+  const env = yield* Environment
+  const secrets = new Set(paths.filter((path) => holdsSecrets(`${root}/${path}`, root, env)))
+  if (secrets.size > 0 && !origin)
+    for (const path of yield* askRepository(root, ["ls-files", "-z"])) secrets.delete(path)
+  return secrets
+})
+
+/**
+ * Compares the files with the index: `stale` are new or changed, and `gone` must go.
+ * `unkept` are not ignored, but are secret, huge or unreadable.
+ */
 export const scan = Effect.fnUntraced(function* (
   workspace: WorkspaceValue,
   storeGit: StoreGit,
@@ -118,16 +137,22 @@ export const scan = Effect.fnUntraced(function* (
     ...changed.filter((path) => !holdsFile(root, path)),
     ...ignored.filter((path) => !found.has(path) && !isNested(path)),
   ])
-  const candidates = [...new Set([...changed, ...found])].filter((path) => !gone.has(path) && !isEnvFile(path))
+  const secrets = yield* secretsAmong(workspace, workspace.origin ? [...found] : untracked)
+  const candidates = [...new Set([...changed, ...[...found].filter((path) => !secrets.has(path))])].filter(
+    (path) => !gone.has(path),
+  )
   if (candidates.length > MAX_FILES) return yield* tooLarge(root)
 
-  const stale = new Map<string, number>()
+  const stale: Array<string> = []
+  const unkept = [...secrets]
   let total = 0
   for (const path of candidates) {
-    const size = keptSize(`${root}/${path}`)
-    if (size !== undefined) stale.set(path, size)
-    total += size ?? 0
+    const stats = statOf(`${root}/${path}`)
+    if (stats && canBeKept(`${root}/${path}`, stats)) {
+      stale.push(path)
+      total += stats.size
+    } else if (stats?.isFile()) unkept.push(path)
   }
   if (total > MAX_TOTAL_BYTES) return yield* tooLarge(root)
-  return { stale, gone: [...gone] }
+  return { stale, gone: [...gone], unkept }
 })

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs"
+import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join, relative } from "node:path"
 import type { Variables } from "../../domain/Environment.ts"
 import { randomName } from "../../domain/id.ts"
@@ -64,10 +64,19 @@ export const putFile = (path: string, text: string): void => {
   renameSync(temp, path)
 }
 
+/** A link keeps the index's time stamp, which git needs to spot files changed in the same instant. */
+export const linkIndex = (from: string, to: string): void => {
+  const temp = `${from}.${randomName()}`
+  linkSync(from, temp)
+  renameSync(temp, to)
+  rmSync(temp, { force: true })
+}
+
 /** Makes the bare repository by hand, which is quicker than `git init` and safe when several processes race. */
 export const prepareStore = (workspace: WorkspaceValue, env: Variables): void => {
   const store = storeOf(workspace)
-  for (const folder of ["objects", "refs", "work"]) mkdirSync(join(store, folder), { recursive: true, mode: 0o700 })
+  for (const folder of ["objects", "refs", "work", "folders"])
+    mkdirSync(join(store, folder), { recursive: true, mode: 0o700 })
   const files = {
     config,
     "info/attributes": attributes,

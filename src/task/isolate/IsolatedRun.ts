@@ -19,6 +19,8 @@ export const IsolatedRun = Schema.Struct({
   base: Schema.String,
   /** The snapshot of the user's files that the worktree was filled with. */
   start: Schema.String,
+  /** A tree of the loose objects that the user's repository had then. */
+  objects: Schema.optional(Schema.String),
   dependencies: Schema.Array(StoredPath),
   /** The worktree's name in the user's git folder. */
   worktree: Schema.optional(StoredPath),

@@ -8,11 +8,10 @@ import { foldersOf, statOf } from "../../host/snapshots/restore.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { extract } from "../../host/snapshots/staging.ts"
 import { Workspace } from "../../host/Workspace.ts"
-import { pathsOf } from "../undo/changeFiles.ts"
+import { pathsOf } from "../undo/steps.ts"
 import type { IsolatedRun } from "./IsolatedRun.ts"
-import { commitAt, makeCommit, pathsBetween, pathsChangedSince, userGit } from "./repository.ts"
+import { commitAt, makeCommit, pathsBetween, pathsChangedSince, userGit, userGitFolder } from "./repository.ts"
 import type { Work } from "./work.ts"
-import { userGitFolder } from "./worktree.ts"
 
 const plainIndex = ["core.splitIndex", "core.sparseCheckout", "core.safecrlf"].flatMap((key) => ["-c", `${key}=false`])
 

@@ -45,6 +45,7 @@ export const mergeBack = Effect.fn("mergeBack")(function* (task: string, { chang
     if (result === undefined) conflicts.add(path)
     else if (result !== before) merged.push({ path, before, after: result })
   }
-  if (conflicts.size === 0 && merged.length > 0) yield* changeFiles(merged, { task, mergedFrom: end })
+  if (conflicts.size === 0 && merged.length > 0)
+    yield* changeFiles(merged, { task, mergedFrom: end, label: "Before the merge" })
   return [...conflicts]
 }, withFilesLocked)

@@ -7,12 +7,14 @@ import { withFilesLocked } from "../undo/changeFiles.ts"
 import { noteKilledTasks } from "../undo/killedTasks.ts"
 import { agentCommits, keepOnBranch } from "./branch.ts"
 import { type IsolatedRun, openCopy, runRecord } from "./IsolatedRun.ts"
+import { restoreLooseObjects } from "./objects.ts"
 import { findWork } from "./work.ts"
 import { leaveWorktree, removeWorktree } from "./worktree.ts"
 
 /** Sees to a worktree whose task never ended. One with unmerged work is saved to its branch, and never deleted. */
 export const rescueRun = Effect.fn("rescueRun")(function* (run: IsolatedRun) {
   if (run.stage !== "working" || !existsSync(run.root)) return yield* removeWorktree(run)
+  yield* restoreLooseObjects(run.objects)
   const work = yield* Effect.provide(findWork(run), yield* openCopy(run))
   const last = yield* lastChanges.read
   const isMerged = work.changes.length === 0 || last?.mergedFrom === work.end

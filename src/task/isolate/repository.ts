@@ -1,11 +1,18 @@
 import * as Effect from "effect/Effect"
+import { SetupError } from "../../domain/errors.ts"
 import { type GitOptions, git, splitNul } from "../../host/git.ts"
 import { isolatedBranchFolders } from "../../host/sandbox/gitRules.ts"
-import { Workspace } from "../../host/Workspace.ts"
+import { commonGitFolder, Workspace } from "../../host/Workspace.ts"
 
 /** Runs git on the user's repository. It never runs in a worktree, whose git files the agent could have changed. */
 export const userGit = (args: ReadonlyArray<string>, options: Partial<GitOptions> = {}) =>
   Effect.flatMap(Workspace, ({ root }) => git(args, { cwd: root, ...options }))
+
+export const userGitFolder = Effect.flatMap(Workspace, ({ root }) => {
+  const folder = commonGitFolder(root)
+  const message = `--isolate needs a git repository, and ${root} is not in one. Run \`git init\`, or leave the flag out: \`loop undo\` works in any folder.`
+  return folder ? Effect.succeed(folder) : new SetupError({ message })
+})
 
 export const commitAt = (ref: string) =>
   Effect.map(

@@ -9,10 +9,11 @@ import { Workspace } from "../../host/Workspace.ts"
 import { claim } from "../../storage/changes.ts"
 import { checkRoom } from "../../storage/room.ts"
 import { type RunOptions, runTask, type TaskOutcome } from "../runTask.ts"
-import { listFiles, pathsOf } from "../undo/changeFiles.ts"
+import { listFiles, pathsOf } from "../undo/steps.ts"
 import { agentCommits, keepOnBranch } from "./branch.ts"
 import { type IsolatedRun, openCopy, runRecord, workspaceOf } from "./IsolatedRun.ts"
 import { mergeBack } from "./merge.ts"
+import { restoreLooseObjects } from "./objects.ts"
 import { finishAbandonedWork, rescueRun } from "./recover.ts"
 import { findWork, type Work } from "./work.ts"
 import { leaveWorktree, makeWorktree, planRun, removeWorktree } from "./worktree.ts"
@@ -36,6 +37,7 @@ const tryToMerge = (run: IsolatedRun, work: Work) =>
 
 /** Merges the work or keeps it on its branch, and clears the worktree away. */
 const land = Effect.fn("land")(function* (run: IsolatedRun, result: TaskResult) {
+  yield* restoreLooseObjects(run.objects)
   const work = yield* Effect.provide(findWork(run), yield* openCopy(run))
   const hasChanges = work.changes.length > 0
   const isWanted = result.status === "passed" || result.status === "finished"

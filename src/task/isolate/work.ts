@@ -3,7 +3,7 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { findIgnored } from "../../host/dependencies.ts"
 import { splitNul } from "../../host/git.ts"
-import { isEnvFile } from "../../host/sensitive.ts"
+import { isSecretFile } from "../../host/sensitive.ts"
 import { statOf } from "../../host/snapshots/restore.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { untrackedFiles } from "../../host/snapshots/scan.ts"
@@ -31,8 +31,10 @@ export const findWork = Effect.fn("findWork")(function* (run: IsolatedRun) {
   return {
     end,
     changes,
-    /** Files that changed but that no snapshot may hold: `.env` files, and huge or unreadable ones. */
-    unsaved: [...untracked, ...outdated, ...ignored.filter(isEnvFile)].filter(isNew),
+    /** Files that changed but that no snapshot may hold: secret files, and huge or unreadable ones. */
+    unsaved: [...untracked, ...outdated, ...ignored.filter((path) => isSecretFile(join(workspace.root, path)))].filter(
+      isNew,
+    ),
   }
 })
 

@@ -1,38 +1,34 @@
 import * as fs from "node:fs"
+import { availableParallelism } from "node:os"
 import { basename, dirname, join } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { SetupError } from "../../domain/errors.ts"
-import { dependenciesAmong, findIgnored, linkDependencies } from "../../host/dependencies.ts"
+import { dependenciesAmong, linkDependencies } from "../../host/dependencies.ts"
 import { onDisk, removeFolder } from "../../host/disk.ts"
 import { git } from "../../host/git.ts"
 import { gitAliasOf } from "../../host/sandbox/gitRules.ts"
-import { isEnvFile } from "../../host/sensitive.ts"
+import { isSecretFile } from "../../host/sensitive.ts"
+import { EMPTY } from "../../host/snapshots/entries.ts"
 import { holdsFile } from "../../host/snapshots/restore.ts"
-import { Snapshots } from "../../host/snapshots/Snapshots.ts"
+import { Snapshots, type SnapshotsService } from "../../host/snapshots/Snapshots.ts"
+import { borrowObjects } from "../../host/snapshots/seed.ts"
 import { sharedIndexOf } from "../../host/snapshots/store.ts"
-import { commonGitFolder, Workspace } from "../../host/Workspace.ts"
+import { Workspace } from "../../host/Workspace.ts"
 import { exclusively } from "../../storage/records.ts"
 import { type IsolatedRun, openCopy, runRecord, workspaceOf, worktreePath } from "./IsolatedRun.ts"
-import { baseCommit, branchFor, commitAt, userGit } from "./repository.ts"
+import { keepLooseObjects } from "./objects.ts"
+import { baseCommit, branchFor, commitAt, userGit, userGitFolder } from "./repository.ts"
 
 const SET_UP_FAILED = "Could not set up the worktree"
 
 /** Git fails on another worktree that is half made or half removed. */
 const oneAtATime = exclusively("worktrees")
 
-export const userGitFolder = Effect.flatMap(Workspace, ({ root }) => {
-  const folder = commonGitFolder(root)
-  const message = `--isolate needs a git repository, and ${root} is not in one. Run \`git init\`, or leave the flag out: \`loop undo\` works in any folder.`
-  return folder ? Effect.succeed(folder) : new SetupError({ message })
-})
-
-/** Looks at the user's files, and changes nothing. */
+/** Names the run, and changes nothing. Its `start` and `dependencies` are not known yet. */
 export const planRun = Effect.fn("planRun")(function* (id: string, task: string) {
   const { root, state } = yield* Workspace
-  const { take } = yield* Snapshots
   yield* userGitFolder
-  const [start, base, branch] = yield* Effect.all([take, baseCommit, branchFor(id)], { concurrency: "unbounded" })
+  const [base, branch] = yield* Effect.all([baseCommit, branchFor(id)], { concurrency: 2 })
   const name = `isolated-${id}`
   const realState = yield* onDisk(SET_UP_FAILED, () => fs.realpathSync(state))
   const run: IsolatedRun = {
@@ -42,7 +38,7 @@ export const planRun = Effect.fn("planRun")(function* (id: string, task: string)
     root: worktreePath(realState, name, root),
     branch,
     base,
-    start,
+    start: EMPTY,
     dependencies: [],
   }
   return run
@@ -51,10 +47,10 @@ export const planRun = Effect.fn("planRun")(function* (id: string, task: string)
 const instructionFile = /^(AGENTS|CLAUDE)(\.\w+)?\.md$/
 const instructionFolders = [".agents/skills", ".claude/skills", ".claude/agents"]
 
-/** Tests need the `.env` files and the agent its instructions, even where they are ignored. */
+/** Tests need the secret files, such as `.env`, and the agent its instructions, even where they are ignored. */
 const copyIgnoredEssentials = (from: string, to: string, ignored: ReadonlyArray<string>) => {
   const files = ignored.filter(
-    (path) => (isEnvFile(path) || instructionFile.test(basename(path))) && holdsFile(from, path),
+    (path) => (isSecretFile(join(from, path)) || instructionFile.test(basename(path))) && holdsFile(from, path),
   )
   const folders = instructionFolders.filter((path) => ignored.includes(path) || ignored.includes(dirname(path)))
   for (const path of [...files, ...folders]) {
@@ -63,47 +59,75 @@ const copyIgnoredEssentials = (from: string, to: string, ignored: ReadonlyArray<
   }
 }
 
-/**
- * The snapshot's index knows the new files' time stamps, which spares `git status` from reading them all. Git would
- * still read those that are as new as the index, so it is dated ahead until `read-tree` writes it anew.
- */
-const handOverIndex = (from: string, to: string) => {
+/** Git reads again the files that are as new as their index. Dated ahead, it is trusted until it is written anew. */
+const dateAhead = (index: string) => {
   const ahead = new Date(Date.now() + 2000)
-  fs.copyFileSync(from, to)
-  fs.utimesSync(to, ahead, ahead)
+  fs.utimesSync(index, ahead, ahead)
 }
+
+/**
+ * Makes the worktree. A large one is filled from the base commit, while the user's files are still being looked at.
+ * Gives the options with which `checkout` then writes only what differs.
+ */
+const addWorktree = Effect.fnUntraced(function* (run: IsolatedRun, copy: SnapshotsService) {
+  const user = yield* Workspace
+  const add = userGit(["worktree", "add", "--quiet", "--no-checkout", "--lock", "-b", run.branch, run.root, run.base])
+  yield* Effect.uninterruptible(oneAtATime(add))
+  const objects = borrowObjects(user.root)
+  if (!objects || fs.existsSync(join(yield* userGitFolder, "info/sparse-checkout"))) return {}
+  // One core is left for the snapshot.
+  const workers = String(Math.max(1, availableParallelism() - 1))
+  const env = { ...objects, GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "checkout.workers", GIT_CONFIG_VALUE_0: workers }
+  const index = sharedIndexOf(workspaceOf(run, user))
+  const isFilled = yield* Effect.isSuccess(Effect.uninterruptible(copy.checkout(run.base, { env })))
+  return yield* onDisk(SET_UP_FAILED, () => {
+    if (isFilled) dateAhead(index)
+    // A partial clone may lack some of the commit's files.
+    const stray = isFilled
+      ? []
+      : [index, ...fs.readdirSync(run.root).flatMap((name) => (name === ".git" ? [] : join(run.root, name)))]
+    for (const path of stray) fs.rmSync(path, { recursive: true, force: true })
+    return isFilled ? { from: run.base, env } : {}
+  })
+})
 
 /**
  * Makes a locked worktree on a new branch from HEAD, and fills it with the user's files as they are. For as long as
  * the scope lasts, a snapshot of it need not read every file.
  */
-export const makeWorktree = Effect.fn("makeWorktree")(function* (run: IsolatedRun) {
+export const makeWorktree = Effect.fn("makeWorktree")(function* (plan: IsolatedRun) {
   const user = yield* Workspace
   const gitFolder = yield* userGitFolder
-  const { root } = run
-  const workspace = workspaceOf(run, user)
+  const { root } = plan
+  const workspace = workspaceOf(plan, user)
   yield* onDisk(SET_UP_FAILED, () => fs.mkdirSync(dirname(root), { recursive: true, mode: 0o700 }))
-  yield* oneAtATime(
-    userGit(["worktree", "add", "--quiet", "--no-checkout", "--lock", "-b", run.branch, root, run.base]),
+  const copy = Context.get(yield* openCopy(plan), Snapshots)
+  const [filled, { snapshot, ignored, unkept }, objects] = yield* Effect.interruptible(
+    Effect.all([addWorktree(plan, copy), (yield* Snapshots).takeAndList, keepLooseObjects], {
+      concurrency: "unbounded",
+    }),
   )
-  const { checkout } = Context.get(yield* openCopy(run), Snapshots)
-  const [, ignored] = yield* Effect.all([checkout(run.start), findIgnored], { concurrency: 2 })
-  const dependencies = dependenciesAmong(user.root, ignored)
+  const run = { ...plan, start: snapshot, objects, dependencies: dependenciesAmong(user.root, ignored) }
+  yield* copy.checkout(run.start, filled)
 
   const worktree = yield* onDisk(SET_UP_FAILED, () => {
     const name = basename(fs.readFileSync(join(root, ".git"), "utf8").trim())
     fs.symlinkSync(gitFolder, gitAliasOf(root))
     fs.writeFileSync(join(root, ".git"), `gitdir: ${join(gitAliasOf(root), "worktrees", name)}\n`)
-    if (run.base.length === run.start.length)
-      handOverIndex(sharedIndexOf(workspace), join(gitFolder, "worktrees", name, "index"))
+    // The snapshot's index knows the new files' time stamps, which spares `git status` from reading them all.
+    if (run.base.length === run.start.length) {
+      const index = join(gitFolder, "worktrees", name, "index")
+      fs.copyFileSync(sharedIndexOf(workspace), index)
+      dateAhead(index)
+    }
     fs.mkdirSync(workspace.directory, { recursive: true })
-    linkDependencies(root, user.root, dependencies)
-    copyIgnoredEssentials(user.root, root, ignored)
+    linkDependencies(root, user.root, run.dependencies)
+    copyIgnoredEssentials(user.root, root, [...ignored, ...unkept])
     return name
   })
   yield* git(["read-tree", "--reset", "--no-recurse-submodules", "HEAD"], { cwd: root })
 
-  const ready: IsolatedRun = { ...run, stage: "working", dependencies, worktree, readyAt: Date.now() + 1 }
+  const ready: IsolatedRun = { ...run, stage: "working", worktree, readyAt: Date.now() + 1 }
   yield* runRecord(run.name).write(ready)
   return ready
 })

@@ -2,19 +2,19 @@ import { rmSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
-import { oneLine } from "../../domain/text.ts"
+import { newId } from "../../domain/id.ts"
+import { oneLine, plural } from "../../domain/text.ts"
+import { type Checkpoint, takeCheckpoint } from "../../host/snapshots/Checkpoint.ts"
 import { entriesOnDisk, snapshotsOf } from "../../host/snapshots/entries.ts"
+import { applyGitChanges, type GitChange } from "../../host/snapshots/gitState.ts"
 import { blockedChanges, type Change, reversed, tempPathOf } from "../../host/snapshots/restore.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { changesUnderWay, rememberChanges, type TaskChanges } from "../../storage/changes.ts"
+import { stepsOf, taskIds } from "../../storage/checkpoints.ts"
 import { exclusively } from "../../storage/records.ts"
-
-export const pathsOf = (changes: ReadonlyArray<Change>): Array<string> => changes.map(({ path }) => path)
-
-/** Names a few files, for a message. */
-export const listFiles = (paths: ReadonlyArray<string>): string =>
-  paths.slice(0, 10).join(", ") + (paths.length > 10 ? ` and ${paths.length - 10} more` : "")
+import { compareWithGit, describeGitChanges, namesOf } from "./gitChanges.ts"
+import { listFiles, pathsOf } from "./steps.ts"
 
 /** Holds changes against the files as they are now. Those that are already in place drop out. */
 export const compareWithDisk = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
@@ -31,53 +31,76 @@ export const compareWithDisk = Effect.fnUntraced(function* (changes: ReadonlyArr
   }
 })
 
-/** Takes back what has been written, but for files that someone has changed since. */
-const rollBack = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
+/** Takes back what has been written, but for what someone has changed since. */
+const rollBack = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>, git: ReadonlyArray<GitChange>) {
   const { root } = yield* Workspace
   for (const { path } of changes) yield* Effect.ignore(Effect.try(() => rmSync(tempPathOf(root, path))))
   const { due } = yield* compareWithDisk(changes.map(reversed))
   const written = due.filter(({ before, expected }) => before === expected)
   const blocked = new Set(blockedChanges(root, written))
   yield* (yield* Snapshots).apply(written.filter((change) => !blocked.has(change)))
+  const inGit = yield* compareWithGit(git.map(reversed))
+  yield* applyGitChanges(inGit.due.filter((change) => !inGit.edited.includes(change)))
   yield* changesUnderWay.remove
 })
 
 /** Writes the rest of the changes under way. If it cannot write them all, it takes them all back and fails. */
-const complete = Effect.fnUntraced(function* (record: TaskChanges) {
-  const snapshots = yield* Snapshots
-  const changes = yield* snapshots.changes(record.before, record.after)
+const complete = Effect.fnUntraced(function* (record: TaskChanges, changes: ReadonlyArray<Change>) {
+  const { git = [] } = record
   yield* Effect.gen(function* () {
-    const { due, edited } = yield* compareWithDisk(changes)
+    const [files, inGit] = yield* Effect.all([compareWithDisk(changes), compareWithGit(git)], { concurrency: 2 })
+    const edited = [...files.edited, ...namesOf(inGit.conflicts)]
     if (edited.length > 0) return yield* new SetupError({ message: `${listFiles(edited)} changed meanwhile.` })
-    yield* snapshots.apply(due)
-  }).pipe(Effect.tapError(() => rollBack(changes)))
+    yield* (yield* Snapshots).apply(files.due)
+    yield* applyGitChanges(inGit.due)
+  }).pipe(Effect.tapError(() => rollBack(changes, git)))
   yield* rememberChanges(record)
   yield* changesUnderWay.remove
+})
+
+interface Plan extends Pick<TaskChanges, "task" | "undone" | "mergedFrom" | "git"> {
+  /** What the checkpoint that comes first is listed as. */
+  readonly label: string
+  /** That checkpoint, if it has just been taken. */
+  readonly checkpoint?: Checkpoint
+}
+
+/** Adds a checkpoint to the latest task's, so that what is overwritten outlasts the next undo's record. */
+const keepCheckpoint = Effect.fnUntraced(function* ({ label, checkpoint: taken, git: restored = [] }: Plan) {
+  const checkpoint = taken ?? (yield* takeCheckpoint(restored.map(({ folder }) => folder))).checkpoint
+  const id = (yield* taskIds)[0] ?? (yield* newId)
+  yield* stepsOf(id).append({ checkpoint, label, restored })
 })
 
 /**
  * Changes the user's files, all or none, in a way that `loop undo` can take back. The plan is stored first, so
  * that after a kill the next command can see it through. To be called within `withFilesLocked`.
  */
-export const changeFiles = Effect.fn("changeFiles")(function* (
-  changes: ReadonlyArray<Change>,
-  about: Pick<TaskChanges, "task" | "undone" | "mergedFrom">,
-) {
-  const record = { ...about, ...(yield* snapshotsOf(changes)), paths: pathsOf(changes) }
+export const changeFiles = Effect.fn("changeFiles")(function* (changes: ReadonlyArray<Change>, plan: Plan) {
+  const { label, checkpoint, ...about } = plan
+  // A project that has grown too large for a checkpoint can still be undone.
+  const [trees] = yield* Effect.all([snapshotsOf(changes), Effect.ignore(keepCheckpoint(plan))], { concurrency: 2 })
+  const record = { ...about, ...trees, paths: pathsOf(changes) }
   yield* changesUnderWay.write(record)
-  yield* complete(record)
+  yield* complete(record, changes)
 }, Effect.uninterruptible)
+
+/** The end of a sentence that says what was changed. */
+export const summarizeChanges = (files: ReadonlyArray<string>, git: ReadonlyArray<GitChange>): string =>
+  (files.length > 0 ? ` in ${plural(files.length, "file")}: ${listFiles(files)}.` : ".") +
+  (git.length > 0 ? ` In git, that ${listFiles(describeGitChanges(git))}.` : "")
 
 const finishKilledChange = Effect.gen(function* () {
   const record = yield* changesUnderWay.read
   if (!record) return
-  const what = `${record.mergedFrom ? "merge" : "undo"} of "${oneLine(record.task, 60)}"`
-  const outcome = yield* Effect.either(complete(record))
+  const what = `${record.mergedFrom ? "merge of" : record.undone === undefined ? "rewind" : "undo of"} "${oneLine(record.task, 60)}"`
+  const changes = yield* (yield* Snapshots).changes(record.before, record.after)
+  const outcome = yield* Effect.either(complete(record, changes))
   if (outcome._tag === "Right") return yield* notice(`Completed the ${what}, which had been cut short.`)
   if (yield* changesUnderWay.read) return yield* outcome.left
   yield* notice(`Rolled back the ${what}, which had been cut short: ${outcome.left.message}`)
 }).pipe(Effect.uninterruptible)
 
-/** Runs an effect while no other process merges or undoes, and once any that was killed has been seen through. */
+/** Runs an effect while no other process merges, undoes or rewinds, and once any that was killed has been seen through. */
 export const withFilesLocked = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
   exclusively("files")(Effect.zipRight(finishKilledChange, effect))

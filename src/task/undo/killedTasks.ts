@@ -1,33 +1,37 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { notice } from "../../domain/Event.ts"
 import { plural } from "../../domain/text.ts"
-import { cameIntoView } from "../../host/snapshots/authorship.ts"
-import { Snapshots } from "../../host/snapshots/Snapshots.ts"
+import { takeCheckpoint } from "../../host/snapshots/Checkpoint.ts"
 import { removeStaleTempFiles } from "../../host/tempFiles.ts"
-import { Workspace } from "../../host/Workspace.ts"
-import { changedWithin } from "../../host/WriteLog.ts"
-import { forEachAbandoned, rememberChanges, taskUnderWay } from "../../storage/changes.ts"
+import { forEachAbandoned, taskUnderWay } from "../../storage/changes.ts"
+import { stepsOf } from "../../storage/checkpoints.ts"
 import { checkStateRoom } from "../../storage/room.ts"
-import { pathsOf } from "./changeFiles.ts"
+import { changesIn, rememberTask, stepBetween } from "./steps.ts"
 
 const noteChanges = Effect.fnUntraced(function* (name: string) {
-  const snapshots = yield* Snapshots
-  const { root } = yield* Workspace
-  const periods = yield* taskUnderWay(name).read
+  const trail = yield* taskUnderWay(name).read
+  const periods = trail.filter(({ foreign }) => !foreign)
   if (!periods[0]) return
   const { before, since } = periods[0]
   for (const path of new Set(periods.flatMap(({ path }) => path ?? [])))
     yield* Effect.ignore(Effect.try(() => removeStaleTempFiles(path)))
-  const after = yield* snapshots.take
-  const changes = yield* snapshots.changes(before, after)
-  const preexisting = yield* cameIntoView(changes, before, since)
-  const paths = pathsOf(changes).filter(
-    (path) => !preexisting.has(path) && changedWithin(periods, join(root, path), since),
-  )
-  if (paths.length === 0) return
-  yield* rememberChanges({ task: "the task that was killed", before, after, paths })
-  yield* notice(`A task was killed after it changed ${plural(paths.length, "file")}. \`loop undo\` takes that back.`)
+
+  const journal = stepsOf(name.slice("task-".length))
+  const steps = (yield* journal.read).filter(({ restored }) => !restored)
+  const from = steps.at(-1)?.checkpoint ?? { time: since, files: before }
+  const { checkpoint } = yield* takeCheckpoint(Object.keys(from.git ?? {}))
+  const { step } = yield* stepBetween(from, checkpoint, {
+    since,
+    periods,
+    recent: periods.filter(({ end }) => end > from.time + 1),
+    foreign: trail.filter(({ foreign }) => foreign),
+  })
+  if (steps.length > 0) yield* journal.append(step)
+  const changes = changesIn([...steps, step])
+  yield* rememberTask("the task that was killed", changes)
+  if (changes.files.length + changes.git.length === 0) return
+  const what = changes.files.length > 0 ? plural(changes.files.length, "file") : "git's state"
+  yield* notice(`A task was killed after it changed ${what}. \`loop undo\` takes that back.`)
 })
 
 /** Works out, from the trail that it left, what a killed task had changed. */

@@ -7,7 +7,7 @@ import { undoLastTask } from "../../../src/task/undo/undo.ts"
 import { makeProject } from "../../support/project.ts"
 import * as support from "./support.ts"
 
-const { addSubmodule, branchesOf, contentsOf, isolated, numbered, shell, within, worktreesOf } = support
+const { addSubmodule, branchesOf, contentsOf, isolated, manyFiles, numbered, shell, within, worktreesOf } = support
 const failing = { testCommand: "false" }
 const editLine2 = shell("sed -i 's/^line 2$/agent/' a.txt")
 const commit = "git -c user.name=a -c user.email=a@example.invalid commit -q"
@@ -205,6 +205,26 @@ describe("both a pass and a failure work from", () => {
     expect(await isolated(project, script)).toMatchObject({ status: "finished", filesChanged: ["sub/a.txt"] })
     expect(fs.readFileSync(join(project.root, path), "utf8")).toBe("a\nagent\n")
     expect(head()).toEqual(before)
+  })
+
+  it("a large repository, whose files are checked out before they have been looked at", async () => {
+    const project = makeProject({ ...manyFiles, ".gitattributes": "*.crlf text\n", "a.crlf": "a\r\n", gone: "" })
+    addSubmodule(project, makeProject({ "lib.txt": "lib\n" }))
+    project.write("d1/1.txt", "FILE 1\n")
+    fs.rmSync(project.path("gone"))
+    const look = "cat a.crlf d1/1.txt lib/lib.txt; git status --short d1 gone; test ! -e gone && echo new > d2/2.txt"
+    const { outputs, filesChanged } = await isolated(project, [shell(look)])
+    expect(outputs[0]).toContain("a\r\nFILE 1\nlib\n M d1/1.txt\n D gone\n")
+    expect([filesChanged, project.read("d2/2.txt")]).toEqual([["d2/2.txt"], "new\n"])
+  })
+
+  it("a repository whose objects the agent removes", async () => {
+    const project = makeProject({ "a.txt": "packed" })
+    project.git("gc", "-q")
+    project.write("a.txt", "loose")
+    project.commit()
+    await isolated(project, [shell('echo b > b.txt; rm -rf "$(git rev-parse --git-common-dir)"/objects/*')])
+    expect([project.git("show", "HEAD~:a.txt", "HEAD:a.txt"), project.read("b.txt")]).toEqual(["packedloose", "b\n"])
   })
 
   it("a repository with a submodule", async () => {

@@ -62,6 +62,11 @@ export const branchesOf = (project) =>
 export const numbered = (edits = {}) =>
   Array.from({ length: 12 }, (_, index) => `${edits[index + 1] ?? `line ${index + 1}`}\n`).join("")
 
+/** Enough for a repository to count as large. */
+export const manyFiles = Object.fromEntries(
+  Array.from({ length: 1100 }, (_, n) => [`d${n % 10}/${n}.txt`, `file ${n}\n`]),
+)
+
 /** Files of every awkward kind, and a command that changes each kind. */
 export const awkwardFiles = {
   "with space.txt": "space\n",

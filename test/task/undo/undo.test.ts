@@ -5,26 +5,12 @@ import { describe, expect, it } from "vitest"
 import { call } from "../../../src/sdk/testing/scripted.ts"
 import { changesUnderWay, lastChanges } from "../../../src/storage/changes.ts"
 import { finishAbandonedWork } from "../../../src/task/isolate/recover.ts"
-import { lastTaskDiff, undoLastTask } from "../../../src/task/undo/undo.ts"
+import { lastTaskDiff } from "../../../src/task/undo/undo.ts"
 import { loop, startLoop } from "../../support/cli.ts"
-import { runScripted } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { addSubmodule, awkwardFiles, changeAwkwardFiles, contentsOf, shell, steps, within } from "../isolate/support.ts"
-
-const runSteps = (project, script, options = {}) =>
-  Effect.runPromise(
-    runScripted(project, {}, { scripts: { agent: steps(...script) }, settings: { judge: false }, ...options }),
-  )
-const undo = (project, options) => within(project, undoLastTask(options))
-const write = (path, content) => call("write", { path, content })
-
-/** A person's act is told from a command's by its time, so it keeps clear of the clock's tick. */
-const meanwhile = (act) => async () => {
-  await setTimeout(30)
-  act()
-  await setTimeout(30)
-}
+import { meanwhile, runSteps, undo, write } from "./support.ts"
 
 describe("undo", () => {
   it.each([true, false])("takes back a command's changes of every kind, and then itself (git: %s)", async (git) => {
@@ -91,14 +77,17 @@ describe("undo", () => {
   })
 
   it("does not delete what came into view when an ignore rule went away", async () => {
-    const project = makeProject({ ".gitignore": "data/\n*.db\n" })
-    for (const path of ["data/a.csv", "app.db", "cache/c"]) project.write(path, `${path}\n`)
+    const project = makeProject({ ".gitignore": "dist/\n*.db\n" })
+    for (const path of ["dist/a.js", "app.db", "cache/c"]) project.write(path, `${path}\n`)
     project.write("cache/.gitignore", "*\n")
     await setTimeout(30)
-    const { result } = await runSteps(project, [shell("rm .gitignore cache/.gitignore; echo row >> app.db; touch new")])
-    expect(result.filesChanged).toEqual([".gitignore", "new"])
+    const { result } = await runSteps(project, [
+      shell("rm .gitignore cache/.gitignore; echo row | tee -a app.db dist/a.js; touch new"),
+    ])
+    expect(result.filesChanged).toEqual([".gitignore", "app.db", "new"])
     await undo(project)
-    expect(Object.keys(contentsOf(project.root))).toEqual([".gitignore", "app.db", "cache/c", "data/a.csv"])
+    expect(Object.keys(contentsOf(project.root))).toEqual([".gitignore", "app.db", "cache/c", "dist/a.js"])
+    expect(project.read("app.db")).toBe("app.db\n")
   })
 
   it("moves a folder back, and keeps a private file private", async () => {

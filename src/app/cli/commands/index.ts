@@ -6,6 +6,7 @@ export const commands: CommandTable = {
   repl: () => import("./repl.ts"),
   history: () => import("./history.ts"),
   undo: () => import("./undo.ts"),
+  rewind: () => import("./rewind.ts"),
   skills: () => import("./skills.ts"),
   optimize: () => import("./optimize.ts"),
   learned: () => import("./learned.ts"),

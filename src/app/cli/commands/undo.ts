@@ -6,14 +6,22 @@ import { defineCommand } from "../Command.ts"
 import { commonFlags } from "../flags.ts"
 import { print, printJson, report } from "../output.ts"
 
+export const keepGitFlag = { "keep-git": { help: "Leave commits, branches, the stash and the index as they are." } }
+
+/** Shows how an undo or a rewind went, and gives the exit code. */
+export const showOutcome = Effect.fnUntraced(function* (result: { status: string; message: string }, json = false) {
+  if (json) yield* printJson(result)
+  else yield* result.status === "stopped" ? report(result.message, "red") : print(result.message)
+  return result.status === "stopped" ? 1 : 0
+})
+
 export const command = defineCommand({
   summary: "Take back the last task's changes and nothing else. Run it again to bring them back.",
-  flags: { ...commonFlags, force: { help: "Go ahead even where you have changed a file since." } },
+  flags: { ...commonFlags, ...keepGitFlag, force: { help: "Go ahead even where you have changed a file since." } },
   run: ({ flags, directory, overrides }) =>
-    Effect.gen(function* () {
-      const result = yield* undoLastTask({ force: flags.force ?? false })
-      if (flags.json) yield* printJson(result)
-      else yield* result.status === "stopped" ? report(result.message, "red") : print(result.message)
-      return result.status === "stopped" ? 1 : 0
-    }).pipe(Effect.provide(Snapshots.layer), Effect.provide(projectLayer(directory, overrides))),
+    undoLastTask({ force: flags.force, keepGit: flags["keep-git"] }).pipe(
+      Effect.flatMap((result) => showOutcome(result, flags.json)),
+      Effect.provide(Snapshots.layer),
+      Effect.provide(projectLayer(directory, overrides)),
+    ),
 })

@@ -8,6 +8,7 @@ import { conversationCommands } from "./conversation.ts"
 import { jobCommands } from "./jobs.ts"
 import { learningCommands } from "./learning.ts"
 import { projectCommands } from "./project.ts"
+import { rewindCommands } from "./rewind.ts"
 
 const LONGEST_USAGE = 24
 
@@ -39,6 +40,7 @@ const help = Effect.gen(function* () {
 const commands: SlashCommands = {
   help: { summary: "List the commands and keys.", anytime: true, run: () => help },
   ...conversationCommands,
+  ...rewindCommands,
   ...projectCommands,
   ...jobCommands,
   ...learningCommands,

@@ -7,7 +7,6 @@ import { formatSpend } from "../../../domain/Usage.ts"
 import { LoadedConfig } from "../../../layers.ts"
 import { Meter } from "../../../model/Meter.ts"
 import { Models } from "../../../model/Models.ts"
-import { lastTaskDiff, undoLastTask } from "../../../task/undo/undo.ts"
 import { historyTable } from "../../cli/commands/history.ts"
 import { formatStatus, gatherStatus } from "../../cli/status.ts"
 import { Interaction } from "../Interaction.ts"
@@ -15,31 +14,6 @@ import { ModelChoice } from "../ModelChoice.ts"
 import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
 
 export const projectCommands = {
-  diff: {
-    summary: "Show the last task's changes.",
-    run: Effect.fnUntraced(function* () {
-      const text = yield* lastTaskDiff
-      return text
-        ? yield* (yield* Interaction).show({ type: "output", format: "diff", text })
-        : "There are no changes to show."
-    }),
-  },
-  undo: {
-    summary: "Take back the last task's changes. Again, to bring them back.",
-    words: "[--force]",
-    run: Effect.fnUntraced(function* (typed) {
-      if (typed !== "" && typed !== "--force") return yield* new SetupError({ message: "Usage: /undo [--force]" })
-      const { attach, moveOn, offers } = yield* Interaction
-      const { status, message } = yield* undoLastTask({ force: typed === "--force" })
-      if (status === "stopped") return yield* new SetupError({ message: message.replace("loop undo", "/undo") })
-      if (status === "nothing") return message
-      moveOn()
-      offers.undone()
-      // The model would go on believing in its changes.
-      attach(`The user ran /undo: ${message}`)
-      return message
-    }),
-  },
   model: {
     summary: "Show the model, or switch to another and keep the conversation.",
     words: "[PROVIDER/MODEL]",
