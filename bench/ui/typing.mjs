@@ -31,7 +31,7 @@ const env = {
   LOOP_HOME: join(base, "loop"),
   TERM: "xterm-256color",
   NODE: process.execPath,
-  LOOP: join(import.meta.dirname, "../../dist/loop.cjs"),
+  LOOP: process.env.LOOP_TEST_BIN ?? join(import.meta.dirname, "../../dist/loop.cjs"),
   URL: `http://127.0.0.1:${server.address().port}/v1`,
 }
 const child = spawn("script", ["-qfec", command, "/dev/null"], { cwd: root, env })
@@ -66,7 +66,7 @@ const timeKeys = async (when) => {
   show(`a key ${when} (median)`, times.sort((a, b) => a - b)[50])
 }
 
-show("start, to the status line", await time("", /generation 0/))
+show("start, to the status line", await time("", /% context/))
 await timeKeys("at turn 0")
 for (let turn = 1; turn <= turns; turn++) {
   await time(`task ${turn}\r`, idle)

@@ -73,6 +73,13 @@ export const withoutNative = (message: Message): Message =>
 export const startsTask = (message: Message): boolean =>
   message.role === "user" && !message.synthetic && !message.steering
 
+/** A request as the user typed it, without the attachments and criteria that follow it. */
+export const typedPart = (text: string): string =>
+  text.split(
+    /\n\n(?:<(?:file|stdin|command_run_by_user)>\n|It must hold that:|It fails if:|Your work will be tested)/,
+    1,
+  )[0] ?? ""
+
 export const interrupted = (call: ToolCall): ToolMessage => ({
   role: "tool",
   callId: call.id,

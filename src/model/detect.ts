@@ -32,17 +32,20 @@ export const withDetectedModel = Effect.fnUntraced(function* (settings: Settings
   return model ? { ...settings, model } : settings
 })
 
-const offers = { local: "download a model that runs on this machine", echo: "try the interface with no model" }
+export const keylessModels = {
+  local: "download a model that runs on this machine",
+  echo: "try the interface with no model",
+}
 
 /** Where nothing is set up and someone is there, they may pick a model that needs no key. */
 export const withOfferedModel = Effect.fnUntraced(function* (settings: SettingsValue, env: Variables) {
   if (!lacksProvider(settings, env)) return settings
   const user = Option.getOrUndefined(yield* Effect.serviceOption(User))
-  const choices = Object.entries(offers).map(([name, what]) => `${name}: ${what}`)
+  const choices = Object.entries(keylessModels).map(([name, what]) => `${name}: ${what}`)
   const answer =
     user && !settings.model
       ? yield* user.ask("No key is set and no local server was found. Which model?", [...choices, "none: quit"])
       : ""
-  const model = Object.keys(offers).find((name) => answer.trim().toLowerCase().startsWith(name))
+  const model = Object.keys(keylessModels).find((name) => answer.trim().toLowerCase().startsWith(name))
   return model ? { ...settings, model } : yield* new SetupError({ message: NO_MODEL })
 })

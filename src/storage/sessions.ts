@@ -4,7 +4,7 @@ import type * as Scope from "effect/Scope"
 import { notice } from "../domain/Event.ts"
 import { SetupError } from "../domain/errors.ts"
 import { newId, timestamp } from "../domain/id.ts"
-import { Message, startsTask } from "../domain/Message.ts"
+import { Message, startsTask, typedPart } from "../domain/Message.ts"
 import { oneLine } from "../domain/text.ts"
 import type { Secrets } from "../host/Secrets.ts"
 import { index, journal } from "./records.ts"
@@ -121,7 +121,7 @@ const makeWriter = Effect.fnUntraced(function* (id: string, number: number, clai
     yield* part(id, target).append(entry)
     number = target
     if (entry.message && startsTask(entry.message))
-      yield* noteSession(id, { title: oneLine(entry.message.text.slice(0, 400), 80) })
+      yield* noteSession(id, { title: oneLine(typedPart(entry.message.text.slice(0, 400)), 80) })
   })
   return (entry: Entry) => Effect.provide(record(entry), services)
 })

@@ -46,7 +46,7 @@ export const openTerminal = (project, args, { columns = 100, rows = 30, env = {}
     sees,
     count: (text) => all().split(text).length - 1,
     /** Waits until the UI is up and has nothing to do. */
-    isIdle: () => sees(/\n\n─+\n›( A task.*)?\n─+\n.*gen.*$/),
+    isIdle: () => sees(/\n\n─+\n›( (A task|Enter).*)?\n─+\n.*\d%.*$/),
     paste: (text, { bracketed = true } = {}) => {
       writeFileSync(`${socket}.txt`, text)
       tmux("load-buffer", `${socket}.txt`)

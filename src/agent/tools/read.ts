@@ -11,7 +11,7 @@ import { fittingStart, MAX_BYTES, MAX_LINES } from "./limits.ts"
 import { makeTool, ToolError } from "./Tool.ts"
 
 /** In base64 this is 5 MB, the lowest of the providers' limits. */
-const MAX_IMAGE_BYTES = 3_750_000
+export const MAX_IMAGE_BYTES = 3_750_000
 const NEWLINE = 10
 
 const listing = Effect.fnUntraced(function* (folder: string) {

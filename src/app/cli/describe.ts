@@ -95,11 +95,11 @@ export const describeEvent = (event: Event): Array<Line> => {
     case "verdict":
       return event.verdict
         ? [
+            ...event.vetoes.map((veto) => ({ text: `Not passed. ${veto}`, style: "red" }) as const),
             {
               text: `Judge: ${event.verdict.score}/10. ${event.verdict.critique}`,
               style: event.passed ? "green" : "yellow",
             },
-            ...event.vetoes.map((veto) => ({ text: `Veto: ${veto}`, style: "red" }) as const),
           ]
         : []
     case "progress":

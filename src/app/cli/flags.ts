@@ -67,7 +67,7 @@ export const taskFlags = {
   network: { setting: "sandbox.network", help: "Let commands use the network." },
   yes: { help: "Approve all that would be asked." },
   continue: { help: "Carry on the last conversation." },
-  resume: { value: "ID", help: "Carry on the conversation with this id or name." },
+  resume: { value: "ID", help: "Carry on the conversation with this id or name. With neither, the UI lists them." },
   "no-judge": { setting: "judge", help: "Do not judge, and record nothing to learn from." },
   "no-optimizer": { setting: "optimizer.enabled", help: "Do not learn in the background." },
 } as const satisfies Flags

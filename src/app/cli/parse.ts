@@ -25,7 +25,12 @@ const tokenize = (argv: ReadonlyArray<string>, flags: Flags) => {
       { type: value ? "string" : "boolean", ...(short && { short }) } as const,
     ]),
   )
-  const args = argv.map((argument) => (isProse(argument) ? `\0${argument}` : argument))
+  const args = argv.map((argument, index) => {
+    // A bare `--resume` has an empty value, which the UI takes as a wish to pick.
+    if (argument === "--resume" && (argv[index + 1] ?? "-").startsWith("-") && !argv.slice(0, index).includes("--"))
+      return "--resume="
+    return isProse(argument) ? `\0${argument}` : argument
+  })
   const { tokens } = parseArgs({ args, options, strict: false, tokens: true })
   return tokens.map((token) =>
     "value" in token && token.value ? { ...token, value: token.value.replace(/^\0/, "") } : token,

@@ -13,24 +13,37 @@ export interface Question {
   readonly text: string
   /** How to answer, in one short line. */
   readonly prompt: string
+  /** A number picks one. */
+  readonly choices?: ReadonlyArray<string>
+  /** The letters that are a whole answer, each with its meaning. */
+  readonly keys?: Readonly<Record<string, string>>
 }
 
-/** A user who answers in lines. A refusal in their own words, such as "no, use pnpm", goes to `onRemark`. */
-export const askingUser = (
-  ask: (question: Question) => Effect.Effect<string>,
-  onRemark: (text: string) => void = () => {},
-): UserService => ({
+export const withChoices = ({ text, choices = [] }: Question): string =>
+  [text, ...choices.map((choice, index) => `  ${index + 1}. ${choice}`)].join("\n")
+
+const approvalQuestion = (request: ApprovalRequest): Question => {
+  const covered = request.prefix ? ` for \`${visible(request.prefix)} …\`` : ""
+  return {
+    text: describeRequest(request),
+    prompt: `Allow? [y]es, [a]lways${covered}, [N]o:`,
+    keys: { y: "yes", a: `always${covered}`, n: "no" },
+  }
+}
+
+/** A user who answers in lines. A refusal in their own words, such as "no, use pnpm", carries those words. */
+export const askingUser = (ask: (question: Question) => Effect.Effect<string>): UserService => ({
   approve: Effect.fnUntraced(function* (request) {
-    const answer = (yield* ask({ text: describeRequest(request), prompt: "Allow? [y]es, [a]lways, [N]o:" })).trim()
+    const answer = (yield* ask(approvalQuestion(request))).trim()
     if (/^y(es)?$/i.test(answer)) return "once"
     if (/^a(lways)?$/i.test(answer)) return "always"
-    if (/\s/.test(answer)) onRemark(answer)
-    return "deny"
+    return /^(no?)?$/i.test(answer) ? "deny" : { refusal: answer }
   }),
   ask: (question, choices = []) =>
     Effect.map(
       ask({
-        text: printable([question, ...choices.map((choice, index) => `  ${index + 1}. ${choice}`)].join("\n")),
+        text: printable(question),
+        choices: choices.map(printable),
         prompt: choices.length > 0 ? "A number, or your own answer:" : "Your answer:",
       }),
       (answer) => choices[Number(answer) - 1] ?? answer,
@@ -38,7 +51,7 @@ export const askingUser = (
 })
 
 export const lineUser = (askLine: (question: string) => Effect.Effect<string>): UserService =>
-  askingUser(({ text, prompt }) => askLine(`${text}\n${prompt} `))
+  askingUser((question) => askLine(`${withChoices(question)}\n${question.prompt} `))
 
 export const isUserThere = (): boolean => process.stderr.isTTY && process.stdin.isTTY
 

@@ -1,5 +1,8 @@
+import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Event } from "../../domain/Event.ts"
+import type { SetupError } from "../../domain/errors.ts"
+import type { Image, Message } from "../../domain/Message.ts"
 
 /** What the status line shows. */
 export interface Facts {
@@ -7,7 +10,8 @@ export interface Facts {
   /** The share of the model's window in use, from 0 to 1. */
   readonly context: number
   readonly cost: number | null
-  readonly generation: number
+  readonly rules: number
+  readonly lessons: number
   readonly planning: boolean
   /** Verdicts that are still to come. */
   readonly pending: number
@@ -25,8 +29,8 @@ export type Update =
   | { readonly type: "background"; readonly event: Event; readonly task?: string }
   | { readonly type: "suggestions"; readonly suggestions: ReadonlyArray<string> }
   | { readonly type: "busy"; readonly activity: string }
-  /** `unsent` was typed for work that was then interrupted. */
-  | { readonly type: "idle"; readonly unsent: ReadonlyArray<string> }
+  /** `unsent` was typed for work that was then interrupted. `hasPlan`: `/go` would carry out a plan. */
+  | { readonly type: "idle"; readonly unsent: ReadonlyArray<string>; readonly hasPlan?: boolean }
   /** Lines that were typed during the work and have not been taken up yet. */
   | { readonly type: "waiting"; readonly lines: ReadonlyArray<string> }
   | { readonly type: "facts"; readonly facts: Facts }
@@ -35,4 +39,34 @@ export type Show = (update: Update) => Effect.Effect<void>
 
 /** What a user at a terminal can do, at any time. */
 export type Input =
-  { readonly type: "line"; readonly text: string } | { readonly type: "interrupt" } | { readonly type: "quit" }
+  | { readonly type: "line"; readonly text: string; readonly images?: ReadonlyArray<Image> }
+  | { readonly type: "interrupt" }
+  | { readonly type: "quit" }
+
+export interface Choice {
+  readonly value: string
+  readonly label: string
+  readonly note?: string
+}
+
+export interface Picker {
+  readonly title: string
+  readonly choices: ReadonlyArray<Choice>
+  /** What the search starts with. */
+  readonly search?: string
+  /** Whether a text that matches no choice can be picked as it is. */
+  readonly takesText?: boolean
+}
+
+/** What only the terminal UI can do. Under any other front end it is missing, and commands print instead. */
+export class TerminalUi extends Context.Tag("loop/TerminalUi")<
+  TerminalUi,
+  {
+    /** Gives the chosen value, or nothing if the user calls it off. */
+    readonly pick: (picker: Picker) => Effect.Effect<string | undefined>
+    readonly askSecret: (title: string) => Effect.Effect<string | undefined>
+    readonly showTurns: (messages: ReadonlyArray<Message>) => Effect.Effect<void>
+    /** Gives whether the text is known to have reached the clipboard. */
+    readonly copy: (text: string) => Effect.Effect<boolean, SetupError>
+  }
+>() {}

@@ -6,6 +6,7 @@ import * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import * as Option from "effect/Option"
 import { contextUse } from "../../agent/commands.ts"
+import { knowledgeInUse } from "../../agent/context/knowledge.ts"
 import { Extensions } from "../../agent/extensions/Extensions.ts"
 import { inPlanMode } from "../../agent/planMode.ts"
 import { type Event, Events, notice } from "../../domain/Event.ts"
@@ -15,7 +16,6 @@ import { paragraphs } from "../../domain/text.ts"
 import { userAgentLayer } from "../../layers.ts"
 import { Meter } from "../../model/Meter.ts"
 import { Models } from "../../model/Models.ts"
-import { lessonsInUse } from "../../storage/lessons.ts"
 import type { RunOptions } from "../../task/Attempt.ts"
 import { runIsolated } from "../../task/isolate/runIsolated.ts"
 import { runTask } from "../../task/runTask.ts"
@@ -46,6 +46,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
   const offers = yield* makeOffers(show, options.hasStatusLine ? "Ctrl-S or /learn" : "/learn")
   const state = {
     planning: false,
+    testCommand: criteria.testCommand,
     /** Text that goes along with the next task, such as the output of `!cmd`. */
     attachments: [] as ReadonlyArray<string>,
     /** The judge's, while a bare number may pick one. */
@@ -66,9 +67,10 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
   const showFacts = Effect.gen(function* () {
     const use = state.model ? yield* Effect.option(agent.asLastFound(contextUse)) : Option.none()
     const context = Option.match(use, { onNone: () => 0, onSome: ({ used, window }) => used / window })
-    const { generation } = yield* Effect.orElseSucceed(lessonsInUse, () => ({ generation: 0 }))
+    const known = yield* Effect.orElseSucceed(knowledgeInUse, () => ({ rules: [], lessons: [] }))
+    const learned = { rules: known.rules.length, lessons: known.lessons.length }
     const { model, planning } = state
-    yield* show({ type: "facts", facts: { model, context, cost: meter.totals().cost, generation, planning, pending } })
+    yield* show({ type: "facts", facts: { model, context, cost: meter.totals().cost, ...learned, planning, pending } })
   })
   const services = yield* Effect.context<Effect.Effect.Context<typeof showFacts>>()
   const refresh = options.hasStatusLine ? Effect.provide(showFacts, services) : Effect.void
@@ -120,7 +122,11 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
       state.working = true
       state.model = (yield* (yield* Models).modelFor("agent")).id
       const { files, images } = yield* readMentions(mentions ? text : "")
-      const task = { text: paragraphs(text, ...files, ...forFirstTask.splice(0), ...state.attachments), ...criteria }
+      const task = {
+        text: paragraphs(text, ...files, ...forFirstTask.splice(0), ...state.attachments),
+        ...criteria,
+        testCommand: state.testCommand,
+      }
       state.attachments = []
 
       const letGo = yield* Deferred.make<void>()

@@ -1,15 +1,19 @@
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import type { Config } from "../../config/load.ts"
 import { Environment, type Variables } from "../../domain/Environment.ts"
 import type { SetupError } from "../../domain/errors.ts"
 import { type Effort, Settings, type SettingsValue } from "../../domain/Settings.ts"
+import type { Secrets } from "../../host/Secrets.ts"
 import { LoadedConfig } from "../../layers.ts"
 import { splitModelId } from "../../model/catalog.ts"
 import { type Model, ModelSource } from "../../model/ModelSource.ts"
-import { mainProvider, withBaseUrlPinned } from "../../model/select.ts"
+import { lacksProvider, mainProvider, withBaseUrlPinned } from "../../model/select.ts"
+import { TerminalUi } from "./FrontEnd.ts"
 
 /** `--base-url` and bare model names belong to the provider that they were given for: no key may follow them to another. */
 const withModel = (settings: SettingsValue, name: string, env: Variables): SettingsValue => {
@@ -34,9 +38,7 @@ const make = Effect.gen(function* () {
   let config = yield* LoadedConfig
   let source = yield* ModelSource
 
-  const switchTo = Effect.fn("ModelChoice.switchTo")(function* (name: string, current: string | undefined) {
-    // A model that was found or picked at the start is in no setting.
-    const settings = withModel({ ...config.settings, model: config.settings.model ?? current }, name, env)
+  const use = Effect.fnUntraced(function* (settings: SettingsValue, origin: string) {
     const built = yield* Layer.buildWithScope(Layer.fresh(ModelSource.layer), scope).pipe(
       Effect.provideService(Settings, settings),
       Effect.mapInputContext((callers: Context.Context<never>) => Context.merge(services, callers)),
@@ -44,8 +46,20 @@ const make = Effect.gen(function* () {
     const next = Context.get(built, ModelSource)
     const { id } = yield* next.modelFor("agent")
     source = next
-    config = { ...config, settings, sources: [...config.sources, { origin: "/model", values: { model: name } }] }
+    config = { ...config, settings, sources: [...config.sources, { origin, values: { model: settings.model } }] }
     return id
+  })
+
+  const switchTo = Effect.fn("ModelChoice.switchTo")((name: string, current: string | undefined) =>
+    // A model that was found or picked at the start is in no setting.
+    use(withModel({ ...config.settings, model: config.settings.model ?? current }, name, env), "/model"),
+  )
+
+  const setUpIfNone = Effect.gen(function* () {
+    const ui = Option.getOrUndefined(yield* Effect.serviceOption(TerminalUi))
+    if (!ui || config.settings.model || !lacksProvider(config.settings, env)) return
+    const { firstRun } = yield* Effect.promise(() => import("./firstRun.ts"))
+    yield* use(yield* firstRun(ui, config.settings), "first run")
   })
 
   const setEffort = (effort: Effort | undefined) => {
@@ -58,7 +72,7 @@ const make = Effect.gen(function* () {
     fallback: model.fallback && withEffort(model.fallback),
   })
 
-  return Context.make(ModelChoice, { switchTo, setEffort, config: () => config }).pipe(
+  return Context.make(ModelChoice, { switchTo, setUpIfNone, setEffort, config: () => config }).pipe(
     Context.add(ModelSource, {
       modelFor: (role) => Effect.suspend(() => Effect.map(source.modelFor(role), withEffort)),
     }),
@@ -71,6 +85,8 @@ export class ModelChoice extends Context.Tag("loop/ModelChoice")<
   {
     /** Gives the model's id. If the model cannot be set up, nothing changes. */
     readonly switchTo: (name: string, current: string | undefined) => Effect.Effect<string, SetupError>
+    /** In the UI, where nothing is set up, asks for a provider and its key. */
+    readonly setUpIfNone: Effect.Effect<void, SetupError, FileSystem | Secrets>
     readonly setEffort: (effort: Effort | undefined) => void
     readonly config: () => Config
   }

@@ -13,6 +13,10 @@ export interface SlashCommand {
   readonly words?: string
   /** It runs at once, even during a task. Any other waits for its turn. */
   readonly anytime?: true
+  /** It changes nothing, so what is typed after it during a task still steers that task. */
+  readonly onlyShows?: true
+  /** Projects often have a Markdown command or skill of this name, and then that is run instead. */
+  readonly givesWay?: true
   /** It takes long and touches nothing of the conversation, so a user gets the prompt back at once. */
   readonly inBackground?: true
   /** It shows what verdicts change, so in a script it waits for those that are still to come. */

@@ -15,14 +15,15 @@ import type { taskFlags } from "../cli/flags.ts"
 import { readContextFile } from "../cli/input.ts"
 import { report } from "../cli/output.ts"
 import { showWhereItWas } from "./commands/conversation.ts"
-import type { Input, Show } from "./FrontEnd.ts"
+import { type Input, type Show, TerminalUi } from "./FrontEnd.ts"
 import { followScript } from "./followScript.ts"
 import { followUser } from "./followUser.ts"
 import { showingFailure } from "./handleLine.ts"
 import { Interaction, makeInteraction } from "./Interaction.ts"
 import { interactionLayer, type ProjectServices } from "./layers.ts"
+import { ModelChoice } from "./ModelChoice.ts"
 
-export type FrontEnd = { readonly show: Show; readonly hasStatusLine?: true } & (
+export type FrontEnd = { readonly show: Show; readonly ui?: TerminalUi["Type"] } & (
   | { readonly inputs: Queue.Dequeue<Input>; readonly user: UserService }
   | { readonly nextLine: Effect.Effect<string | undefined> }
 )
@@ -35,7 +36,7 @@ const opening = Effect.gen(function* () {
   yield* showWhereItWas
   const models = yield* Models
   state.exitCode = yield* showingFailure(
-    Effect.map(models.modelFor("agent"), ({ id }) => {
+    Effect.map(Effect.zipRight((yield* ModelChoice).setUpIfNone, models.modelFor("agent")), ({ id }) => {
       state.model = id
     }),
   )
@@ -53,14 +54,18 @@ const learnMeanwhile = Effect.gen(function* () {
 })
 
 /** Gives the exit code, and the conversation's id if there is something to carry on. */
-const follow = Effect.fnUntraced(function* (frontEnd: FrontEnd) {
+const follow = Effect.fnUntraced(function* (frontEnd: FrontEnd, picksConversation: boolean) {
   const { state, offers } = yield* Interaction
   yield* learnMeanwhile
   if ("nextLine" in frontEnd) {
     yield* Effect.zipRight(opening, followScript(frontEnd.nextLine))
     return { exitCode: state.exitCode, saved: undefined }
   }
-  yield* Effect.provideService(followUser(frontEnd.inputs, opening), User, offers.listeningTo(frontEnd.user))
+  yield* Effect.provideService(
+    followUser(frontEnd.inputs, opening, picksConversation ? ["/resume"] : []),
+    User,
+    offers.listeningTo(frontEnd.user),
+  )
   const { id, messages } = yield* Conversation
   return { exitCode: state.model ? 0 : state.exitCode, saved: messages().length > 0 ? id : undefined }
 })
@@ -73,7 +78,9 @@ export const converse = (
   Effect.gen(function* () {
     const attachments = yield* Effect.forEach(flags.context ?? [], readContextFile)
     const frontEnd = yield* open
-    const { show, hasStatusLine = false } = frontEnd
+    const { show, ui } = frontEnd
+    const hasStatusLine = ui !== undefined
+    const picks = ui !== undefined && flags.resume === ""
     yield* show({ type: "busy", activity: "Starting" })
     const criteria = {
       success: flags.success ?? [],
@@ -84,10 +91,15 @@ export const converse = (
     const mayBeChat = "user" in frontEnd && flags.test === undefined
     const interaction = makeInteraction({ show, hasStatusLine, criteria, attachments, isolate, mayBeChat })
     const services = Layer.scoped(Interaction, interaction).pipe(
-      Layer.provideMerge(interactionLayer(flags, "nextLine" in frontEnd)),
+      Layer.provideMerge(interactionLayer(picks ? { ...flags, resume: undefined } : flags, "nextLine" in frontEnd)),
       Layer.provideMerge("user" in frontEnd ? Layer.succeed(User, frontEnd.user) : Layer.empty),
+      Layer.provideMerge(ui ? Layer.succeed(TerminalUi, ui) : Layer.empty),
     )
-    return yield* follow(frontEnd).pipe(Effect.scoped, Effect.provide(services), Effect.provideService(Events, show))
+    return yield* follow(frontEnd, picks).pipe(
+      Effect.scoped,
+      Effect.provide(services),
+      Effect.provideService(Events, show),
+    )
   }).pipe(
     Effect.scoped,
     Meter.within({}),

@@ -3,6 +3,8 @@ import * as Fiber from "effect/Fiber"
 import * as Queue from "effect/Queue"
 import { Conversation } from "../../agent/context/Conversation.ts"
 import { Events } from "../../domain/Event.ts"
+import type { Image, Message } from "../../domain/Message.ts"
+import { lastAnswer } from "./commands/everyday.ts"
 import { commandOf } from "./commands/index.ts"
 import type { Input } from "./FrontEnd.ts"
 import { handleRequest } from "./handleLine.ts"
@@ -12,6 +14,7 @@ import type { InteractionServices } from "./SlashCommand.ts"
 
 interface Waiting {
   readonly text: string
+  readonly images?: ReadonlyArray<Image>
   /** It was meant to steer, and has been shown already. */
   readonly isShown?: boolean
 }
@@ -20,17 +23,21 @@ interface Waiting {
 export const followUser = Effect.fnUntraced(function* (
   inputs: Queue.Dequeue<Input>,
   opening: Effect.Effect<unknown, never, InteractionServices>,
+  firstLines: ReadonlyArray<string>,
 ) {
-  const { show, state, verdicts, hasPending, offers } = yield* Interaction
+  const { show, state, verdicts, hasPending, offers, attachImages } = yield* Interaction
   const conversation = yield* Conversation
   const mailbox = yield* Queue.unbounded<Input | { readonly type: "done" }>()
   yield* Effect.forkScoped(Effect.forever(Effect.flatMap(Queue.take(inputs), (input) => mailbox.offer(input))))
   let front: Fiber.RuntimeFiber<unknown> | undefined
-  let waiting: Array<Waiting> = []
+  let waiting: Array<Waiting> = firstLines.map((text) => ({ text }))
   /** What was typed for work that has been interrupted goes back to the user. */
   let unsent: Array<string> = []
   let wasInterrupted = false
   let isLeaving = false
+  /** The conversation as the work in front found it. */
+  let before: { readonly id: string; readonly last?: Message } = { id: "" }
+  let plan: Message | undefined
 
   const showWaiting = Effect.suspend(() => show({ type: "waiting", lines: waiting.map(({ text }) => text) }))
 
@@ -39,13 +46,15 @@ export const followUser = Effect.fnUntraced(function* (
     work: Effect.Effect<unknown, never, InteractionServices>,
   ) {
     yield* show({ type: "busy", activity })
+    before = { id: conversation.id, last: conversation.messages().at(-1) }
     front = yield* Effect.forkScoped(work)
     front.addObserver(() => mailbox.unsafeOffer({ type: "done" }))
   })
 
-  const start = Effect.fnUntraced(function* ({ text, isShown }: Waiting) {
+  const start = Effect.fnUntraced(function* ({ text, images = [], isShown }: Waiting) {
     const request = isShown ? ({ kind: "task", text } as const) : parseLine(text)
     if (!isShown) yield* show({ type: "said", text })
+    attachImages(images)
     const isTask = request.kind === "task" || request.kind === "number"
     yield* inFront(isTask ? "Working" : "Running", handleRequest(request))
   })
@@ -58,9 +67,10 @@ export const followUser = Effect.fnUntraced(function* (
       : Effect.void
   })
 
-  const onLine = Effect.fnUntraced(function* (text: string, request: Request) {
+  const onLine = Effect.fnUntraced(function* (line: Waiting, request: Request) {
+    const { text, images = [] } = line
     const command = commandOf(request)
-    if (!front && !command?.inBackground) return yield* start({ text })
+    if (!front && !command?.inBackground) return yield* start(line)
     if (command?.anytime) {
       yield* show({ type: "said", text })
       const aside = Effect.provideService(handleRequest(request), Events, (event) =>
@@ -68,15 +78,27 @@ export const followUser = Effect.fnUntraced(function* (
       )
       return yield* Effect.forkScoped(aside)
     }
-    // What follows a waiting line, such as /clear, is meant for after it.
-    const canSteer = state.working && !wasInterrupted && waiting.length === 0
+    // What follows a waiting line, such as /clear, is meant for after it. Steering has no room for images.
+    const isNext = waiting.every((each) => commandOf(parseLine(each.text))?.onlyShows)
+    const canSteer = state.working && !wasInterrupted && isNext && images.length === 0
     if (canSteer && (request.kind === "task" || request.kind === "number")) {
       conversation.steer(text)
       yield* offers.steered(text)
       return yield* show({ type: "said", text })
     }
-    waiting.push({ text })
+    waiting.push(line)
     yield* showWaiting
+  })
+
+  /** Offers the answer of a task in plan mode. The offer stands until the conversation moves on. */
+  const offerPlan = Effect.gen(function* () {
+    const last = conversation.messages().at(-1)
+    if (!state.planning || !last || last !== lastAnswer(conversation.messages())) return false
+    if (last !== before.last && conversation.id === before.id) {
+      plan = last
+      yield* show({ type: "output", text: "/go leaves plan mode and carries out this plan." })
+    }
+    return last === plan
   })
 
   const onDone = Effect.gen(function* () {
@@ -86,7 +108,7 @@ export const followUser = Effect.fnUntraced(function* (
     isLeaving ||= state.model === undefined && state.exitCode !== 0
     const tooLate = conversation.takeSteering().map(({ text }) => text)
     if (tooLate.length > 0) waiting = [{ text: tooLate.join("\n\n"), isShown: true }, ...waiting]
-    yield* show({ type: "idle", unsent })
+    yield* show({ type: "idle", unsent, hasPlan: yield* offerPlan })
     unsent = []
     const next = waiting.shift()
     yield* showWaiting
@@ -102,7 +124,7 @@ export const followUser = Effect.fnUntraced(function* (
     else if (input.type === "quit" || request?.kind === "quit") {
       isLeaving = true
       yield* interrupt
-    } else if (request && request.kind !== "nothing" && !isLeaving) yield* onLine(input.text, request)
+    } else if (request && request.kind !== "nothing" && !isLeaving) yield* onLine(input, request)
   }
 
   if (!hasPending()) return

@@ -23,13 +23,14 @@ const guessFor = (name: string, names: ReadonlyArray<string>): string | undefine
 const runCommand = Effect.fnUntraced(function* (name: string, typed: string) {
   const interaction = yield* Interaction
   const command = builtIn(name)
+  const found = !command || command.givesWay ? (yield* findCommands).commands : []
+  const own = found.find((each) => each.name.toLowerCase() === name.toLowerCase())
+  if (own) return yield* interaction.work(yield* expandCommand(own, typed))
   if (command) {
     if (typed && !command.words) return yield* new SetupError({ message: `/${name} takes nothing after it.` })
     const text = yield* command.run(typed)
     return yield* typeof text === "string" ? interaction.show({ type: "output", text }) : Effect.void
   }
-  const own = (yield* findCommands).commands.find((each) => each.name.toLowerCase() === name.toLowerCase())
-  if (own) return yield* interaction.work(yield* expandCommand(own, typed))
   const guess =
     otherNames.get(name.toLowerCase()) ??
     guessFor(

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import { Environment } from "../../domain/Environment.ts"
 import { report } from "../cli/output.ts"
-import { askingUser, type Question } from "../cli/terminalUser.ts"
+import { askingUser, type Question, withChoices } from "../cli/terminalUser.ts"
 import type { Input, Show } from "./FrontEnd.ts"
 import { showAsLines } from "./lineOutput.ts"
 
@@ -82,9 +82,9 @@ export const openPrompt = Effect.gen(function* () {
     return canRedraw ? before : ""
   }
 
-  const ask = ({ text, prompt }: Question) =>
+  const ask = (question: Question) =>
     Effect.acquireUseRelease(
-      Effect.map(around(report(text, "yellow")), () => swap(`${prompt} `, "")),
+      Effect.map(around(report(withChoices(question), "yellow")), () => swap(`${question.prompt} `, "")),
       () =>
         Effect.async<string>((resume) => {
           onAnswer = (answer) => resume(Effect.succeed(answer))
@@ -97,10 +97,7 @@ export const openPrompt = Effect.gen(function* () {
     )
 
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
-  const user = askingUser(
-    (question) => oneAtATime(ask(question)),
-    (text) => send({ type: "line", text }),
-  )
+  const user = askingUser((question) => oneAtATime(ask(question)))
   const write = showAsLines(around)
   const show: Show = (update) =>
     Effect.suspend(() => {

@@ -17,7 +17,7 @@ const LAST_LINES = 20
 const TOLD_CHARACTERS = 8000
 
 /** A progress bar draws over itself, and only its last state is worth a line. */
-const asDrawn = (line: string) => line.split("\r").findLast(Boolean) ?? ""
+export const asDrawn = (line: string) => line.split("\r").findLast(Boolean) ?? ""
 
 /** Shows a command's output, in whole lines as they come. */
 const relay = Effect.fnUntraced(function* (show: (text: string) => Effect.Effect<void>) {

@@ -1,10 +1,12 @@
 import { oneLine, plural } from "../../domain/text.ts"
 import { formatSpend } from "../../domain/Usage.ts"
-import { describeChanges, describeSuggestions } from "../cli/describe.ts"
+import { describeChanges, describeSuggestions, type Line } from "../cli/describe.ts"
+import { drawPatch } from "./diff.ts"
+import { type CodeContext, drawSpans, highlight } from "./highlight.ts"
 import { drawPiece } from "./markdown.ts"
 import type { Block } from "./state.ts"
 import { accent, bold, dim, hang, ink, plain } from "./text.ts"
-import { colourDiffLine, drawFinishedCall } from "./toolCalls.ts"
+import { drawFinishedCall } from "./toolCalls.ts"
 
 const SAID_LINES = 12
 
@@ -13,20 +15,26 @@ type BlockOf<K extends Block["kind"]> = Extract<Block, { kind: K }>
 const paragraph = (paint: (text: string) => string, prefix: string, text: string, width: number) =>
   hang(prefix, plain(text).split("\n").map(paint).join("\n"), width)
 
+/** Yellow text is hard to read on a light theme, so a notice only gets a yellow mark. */
+const drawLine = ({ text, style }: Line, width: number) => {
+  if (text.trim() === "") return []
+  return style === "yellow" ? hang(ink(style)("● "), plain(text), width) : paragraph(ink(style), "", text, width)
+}
+
 const drawSaid = (text: string, width: number) => {
   const lines = text.split("\n")
   const rest = lines.length > SAID_LINES ? [dim(`  … ${plural(lines.length - SAID_LINES, "more line")}`)] : []
   return [...paragraph(bold, accent("› "), lines.slice(0, SAID_LINES).join("\n"), width), ...rest]
 }
 
+/** The outcome comes first, with its cause: a high score beside a cross would read as a contradiction. */
 const drawVerdict = ({ event: { verdict, vetoes, passed }, task }: BlockOf<"verdict">, width: number) => {
-  const colour = ink(passed ? "green" : "yellow")
+  const colour = ink(passed ? "green" : "red")
   const about = task ? dim(` on "${plain(oneLine(task, 40))}"`) : ""
-  const text = `${colour(`Judge: ${verdict?.score}/10`)}${about}  ${plain(verdict?.critique ?? "")}`
-  return [
-    ...hang(colour(passed ? "✓ " : "✗ "), text, width),
-    ...vetoes.flatMap((veto) => paragraph(ink("red"), "  ", `Veto: ${veto}`, width)),
-  ]
+  const judged = `${bold(`Judge: ${verdict?.score}/10`)}${about}  ${plain(verdict?.critique ?? "")}`
+  if (passed) return hang(colour("✓ "), `${colour("Passed.")} ${judged}`, width)
+  const why = vetoes.length > 0 ? vetoes.join("\n") : "The judge's score is under the pass mark."
+  return [...paragraph(colour, colour("✗ "), `Not passed. ${why}`, width), ...hang("  ", judged, width)]
 }
 
 const drawResult = ({ event }: BlockOf<"result">, width: number) => {
@@ -35,7 +43,7 @@ const drawResult = ({ event }: BlockOf<"result">, width: number) => {
   // A verdict has given its reasons already.
   const why = status === "failed" && score !== null ? null : reason
   return [
-    ...(why ? paragraph(ink(status === "interrupted" ? "yellow" : "red"), "  ", why, width) : []),
+    ...(why ? paragraph(ink(status === "interrupted" ? "bold" : "red"), "  ", why, width) : []),
     ...(branch ? paragraph(ink("yellow"), "  ", `The work is kept on the branch ${branch}.`, width) : []),
     ...paragraph(dim, "  ", changed + formatSpend(usage, cost), width),
   ]
@@ -56,13 +64,13 @@ const draw = (block: Block, width: number): Array<string> => {
         .split("\n")
         .flatMap((line) => drawOutputLine(line, width))
     case "diff":
-      return plain(block.text).trimEnd().split("\n").map(colourDiffLine)
+      return drawPatch(plain(block.text).trimEnd())
     case "question":
-      return paragraph(ink("yellow"), ink("yellow")("? "), block.text, width)
+      return paragraph(bold, bold(ink("yellow")("? ")), block.text, width)
     case "tool":
       return drawFinishedCall(block.call, block.output, block.failed, width)
     case "lines":
-      return block.lines.flatMap(({ text, style }) => paragraph(ink(style), "", text, width))
+      return block.lines.flatMap((line) => drawLine(line, width))
     case "verdict":
       return drawVerdict(block, width)
     case "suggestions":
@@ -88,6 +96,15 @@ export interface Above {
   readonly group: string
   /** Blank lines of a reply are owed, and paid only if more of it follows. */
   readonly owesBlank: boolean
+  readonly code?: CodeContext
+}
+
+/** A fence names the language of the lines after it. The terminal wraps code itself, so that it is copied as written. */
+const drawAfter = ({ code }: Above, block: Block, width: number): readonly [Array<string>, CodeContext | undefined] => {
+  if (block.kind === "fence") return [draw(block, width), { language: /[\w+]+/.exec(block.text)?.[0] ?? "" }]
+  if (block.kind !== "code") return [draw(block, width), code]
+  const [spans, next] = highlight(plain(block.text), code ?? { language: "" })
+  return [[drawSpans(spans)], next]
 }
 
 export const drawBlocks = (blocks: ReadonlyArray<Block>, width: number, before: Above) => {
@@ -99,8 +116,9 @@ export const drawBlocks = (blocks: ReadonlyArray<Block>, width: number, before: 
       return []
     }
     const isApart = above.owesBlank || group !== above.group || block.kind === "said" || block.kind === "verdict"
-    above = { group, owesBlank: false }
-    return isApart ? ["", ...draw(block, width)] : draw(block, width)
+    const [drawn, code] = drawAfter(above, block, width)
+    above = { group, owesBlank: false, code }
+    return isApart ? ["", ...drawn] : drawn
   })
   return { lines, above }
 }

@@ -16,7 +16,11 @@ export interface KeyHandlers {
  * speed: a burst of text that goes on after a line break.
  */
 export const makeKeyboard = ({ onKey, onPaste }: KeyHandlers) => {
-  const sequences = new StdinBuffer().on("data", onKey).on("paste", onPaste)
+  // Two quick presses of Esc arrive as one sequence.
+  const onSequence = (sequence: string) => {
+    for (const key of sequence === "\x1b\x1b" ? sequence : [sequence]) onKey(key)
+  }
+  const sequences = new StdinBuffer().on("data", onSequence).on("paste", onPaste)
   let burst = ""
   let timer: NodeJS.Timeout | undefined
   /** A bracketed paste is gathered here, as the library would search all of it again for each chunk. */

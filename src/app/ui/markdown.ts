@@ -48,6 +48,12 @@ export const finish = (unfinished: Unfinished): Array<Piece> => {
   return [...pieces, ...tableOf(table)]
 }
 
+/** The pieces of a whole text. */
+export const piecesOf = (text: string): Array<Piece> => {
+  const [unfinished, pieces] = feed(nothingUnfinished, text)
+  return [...pieces, ...finish(unfinished)]
+}
+
 const theme = {
   heading: bold,
   link: accent,
@@ -78,11 +84,10 @@ const layOut = (text: string, width: number): Array<string> => {
   }
 }
 
+/** Lines of code are drawn by `drawBlocks`, which knows what came before them. */
 export const drawPiece = ({ kind, text: raw }: Piece, width: number): Array<string> => {
   const text = plain(raw)
   if (kind === "fence") return [dim(text)]
-  // The terminal wraps code itself, so that it is copied as it was written.
-  if (kind === "code") return [accent(text)]
   if (text.trim() === "") return [""]
   if (kind === "table") return layOut(text.replace(/^ +/gm, ""), width)
   const [lead = "", indent = "", marker = ""] = /^( *)([-*+] (?![-* ]*$)|\d+[.)] )?/.exec(text) ?? []

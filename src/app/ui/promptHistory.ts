@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { document } from "../../storage/records.ts"
 
-const KEPT = 100
+const KEPT = 500
 /** A longer one is a paste, which nobody recalls and the editor would be slow to lay out. */
 export const LONGEST_RECALLED = 10_000
 

@@ -1,8 +1,10 @@
 import type { Event } from "../../domain/Event.ts"
-import type { ToolCall } from "../../domain/Message.ts"
+import type { Message, ToolCall } from "../../domain/Message.ts"
 import { describeEvent, type Line, progressBar } from "../cli/describe.ts"
 import type { Facts, Update } from "../interactive/FrontEnd.ts"
-import { feed, finish, nothingUnfinished, type Piece, type Unfinished } from "./markdown.ts"
+import { feed, finish, nothingUnfinished, type Piece, piecesOf, type Unfinished } from "./markdown.ts"
+
+const KEPT_OUTPUT = 20_000
 
 type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>
 
@@ -24,7 +26,8 @@ export interface State {
   readonly held: ReadonlyArray<Block>
   /** The end of the model's reasoning. */
   readonly thought: string
-  readonly calls: ReadonlyArray<ToolCall>
+  /** Those that are running, each with the end of its output so far. */
+  readonly calls: ReadonlyArray<ToolCall & { readonly output: string }>
   /** Undefined while nothing is being done. */
   readonly activity: string | undefined
   readonly waiting: ReadonlyArray<string>
@@ -49,6 +52,24 @@ const blocksOf = (event: Event, task?: string): Array<Block> => {
   if (event.type === "result") return [{ kind: "result", event }]
   const lines = describeEvent(event)
   return lines.length > 0 ? [{ kind: "lines", lines }] : []
+}
+
+/** A saved conversation's messages, as they looked when they were new. */
+export const blocksOfTurns = (messages: ReadonlyArray<Message>): Array<Block> => {
+  let calls: ReadonlyArray<ToolCall> = []
+  return messages.flatMap((message): Array<Block> => {
+    if (message.role === "user") return message.synthetic ? [] : [{ kind: "said", text: message.text }]
+    if (message.role === "assistant") {
+      calls = message.calls
+      return piecesOf(message.text)
+    }
+    const call = calls.find(({ id }) => id === message.callId) ?? {
+      id: message.callId,
+      name: message.name,
+      arguments: "",
+    }
+    return [{ kind: "tool", call, output: message.text, failed: message.failed }]
+  })
 }
 
 const endReply = (state: State, ...blocks: ReadonlyArray<Block>): Step => [
@@ -77,7 +98,13 @@ export const step = (state: State, update: Update): Step => {
     case "retry":
       return endReply({ ...state, unfinished: nothingUnfinished }, ...blocksOf(update))
     case "tool_call":
-      return endReply({ ...state, calls: [...state.calls, update] })
+      return endReply({ ...state, calls: [...state.calls, { ...update, output: "" }] })
+    case "tool_output": {
+      const calls = state.calls.map((call) =>
+        call.id === update.id ? { ...call, output: (call.output + update.delta).slice(-KEPT_OUTPUT) } : call,
+      )
+      return [{ ...state, calls }, []]
+    }
     case "tool_result": {
       const call = state.calls.find(({ id }) => id === update.id) ?? { ...update, arguments: "" }
       const calls = state.calls.filter((other) => other !== call)
@@ -90,15 +117,14 @@ export const step = (state: State, update: Update): Step => {
     case "judging":
       return endReply(during(state, "Judging"))
     case "result": {
-      const cutShort = state.calls.map((call): Block => ({ kind: "tool", call, output: "", failed: true }))
+      const cutShort = state.calls.map((call): Block => ({ kind: "tool", call, output: call.output, failed: true }))
       return endReply({ ...state, calls: [] }, ...cutShort, ...blocksOf(update))
     }
     case "said":
       return betweenReplies(state, [{ kind: "said", text: update.text }])
     case "output": {
-      if (update.format !== "markdown") return betweenReplies(state, [{ ...update, kind: update.format ?? "output" }])
-      const [unfinished, pieces] = feed(nothingUnfinished, update.text)
-      return betweenReplies(state, [...pieces, ...finish(unfinished)])
+      const { text, format = "output" } = update
+      return betweenReplies(state, format === "markdown" ? piecesOf(text) : [{ kind: format, text }])
     }
     case "failure":
       return betweenReplies(state, [{ kind: "lines", lines: [{ text: update.message, style: "red" }] }])

@@ -5,10 +5,13 @@ import { type KeyHandlers, makeKeyboard } from "./keyboard.ts"
 const MODES_ON = "\x1b[?2004h\x1b[>1u"
 const MODES_OFF = "\x1b[<u\x1b[?2004l"
 
+const ignore = () => {}
+
 interface Handlers extends KeyHandlers {
   readonly onResize: () => void
   /** A log line or a library's warning, which would otherwise land in the middle of the editor. */
   readonly onStrayOutput: (text: string) => void
+  readonly onEnter: () => void
   /** The terminal is about to be someone else's. */
   readonly onLeave: () => void
   readonly onHangUp: () => void
@@ -29,6 +32,7 @@ export const takeTerminal = Effect.fnUntraced(function* (handlers: Handlers) {
     stdin.setRawMode(true)
     stdout.write(MODES_ON)
     if (stderr.isTTY) stderr.write = divert
+    handlers.onEnter()
   }
   const leave = () => {
     stderr.write = writeError
@@ -55,7 +59,29 @@ export const takeTerminal = Effect.fnUntraced(function* (handlers: Handlers) {
       }),
   )
 
+  /** Ctrl-C is for the program that has the terminal, though the signal comes to us too. */
+  const handOver = () => {
+    const listeners = process.listeners("SIGINT")
+    process.removeAllListeners("SIGINT").on("SIGINT", ignore)
+    stdin.pause()
+    leave()
+    return () => {
+      for (const listener of listeners) process.on("SIGINT", listener)
+      process.off("SIGINT", ignore)
+      enter()
+      stdin.resume()
+      process.kill(process.pid, "SIGWINCH")
+    }
+  }
+
   return {
+    /** Lets another program have the terminal for as long as the effect runs. */
+    lend: <A, E, R>(effect: Effect.Effect<A, E, R>) =>
+      Effect.acquireUseRelease(
+        Effect.sync(handOver),
+        () => effect,
+        (takeBack) => Effect.sync(takeBack),
+      ),
     /** Ctrl-Z, which raw mode leaves to us. It returns once the shell has brought `loop` back. */
     suspend: () => {
       leave()

@@ -7,7 +7,7 @@ import { type Block, initialState, step } from "./state.ts"
 const FRAME_MS = 16
 
 /** Keeps the screen in step with the state. `controls` gives the part of a frame that the keyboard decides. */
-export const makeView = (controls: (width: number) => Pick<Frame, "asking" | "editor" | "hint">) => {
+export const makeView = (controls: (width: number) => Pick<Frame, "dialog" | "editor" | "hint">) => {
   const screen = makeScreen(process.stdout)
   let state = initialState
   let finished: Array<Block> = []
@@ -30,7 +30,7 @@ export const makeView = (controls: (width: number) => Pick<Frame, "asking" | "ed
     const width = screen.width()
     const frame = { ...controls(width), width, above, elapsedMs: Date.now() - busySince }
     screen.draw(lines, drawLive(state, frame))
-    if (state.activity && !frame.asking) redrawIn(SPINNER_MS)
+    if (state.activity && !frame.dialog) redrawIn(SPINNER_MS)
   }
 
   const redrawIn = (ms: number) => {
@@ -50,6 +50,7 @@ export const makeView = (controls: (width: number) => Pick<Frame, "asking" | "ed
     isAgentAtWork: () => state.activity === "Working",
     hasStatus: () => state.facts !== undefined,
     busyMs: () => Date.now() - busySince,
+    runningOutput: () => state.calls.at(-1)?.output,
     print,
     /** At once: a key has been pressed. */
     redraw: () => redrawIn(0),

@@ -23,12 +23,22 @@ const sentence = ({ variant, baseline, difference, low, high, confidence, tasks,
   return `${variant} against ${baseline}: ${finding}. ${points(difference)} points on ${plural(tasks, "task")}; ${interval}.`
 }
 
+const HIGH_SCORE = 8
+
+/** A high score beside few passes would read as a contradiction. */
+const explainScore = ({ name, passed, runs, score }: VariantResult) =>
+  score !== null &&
+  score >= HIGH_SCORE &&
+  passed < runs / 2 &&
+  `${oneLine(name, 40)} failed ${runs - passed} of ${plural(runs, "run")}. The score is only the judge's opinion: a run also has to pass its tests and criteria.`
+
 export const formatEval = (
   { variants, comparisons }: EvalResult,
   table: (rows: ReadonlyArray<ReadonlyArray<string>>) => string,
 ): string =>
   paragraphs(
     table([["variant", "model", "passed", "pass rate (95%)", "score", "cost/run", "time/run"], ...variants.map(row)]),
+    ...variants.map(explainScore),
     comparisons
       .filter(({ tasks }) => tasks > 0)
       .map(sentence)

@@ -15,7 +15,7 @@ describe("loop run with a test command", () => {
     })
     const run = await loop(project, ["run", "fix add", "--test", "node check.cjs", ...server.flags])
 
-    expect(run.stderr).toContain("Veto: The tests failed")
+    expect(run.stderr).toMatch(/Not passed\. The tests failed.*\nJudge: /)
     expect(run).toMatchObject({ code: 0, stdout: "Now it adds.\n" })
     expect(project.read("add.cjs")).toContain("a + b")
     const feedback = server.requests.agent[2].messages.at(-1).content

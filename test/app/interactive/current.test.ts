@@ -74,11 +74,11 @@ describe("a session", () => {
   it("makes sense of careless input", async () => {
     const project = makeProject({ "src/a.ts": "alpha", "b.ts": "beta" })
     const server = await modelServer({ agent: ["Seen."] })
-    const lines = ["?", "/new", "/q", "/hlep", "/init", "/session LIST", "/skills List", "/learned forget 9", "!cd src"]
+    const lines = ["?", "/new", "/q", "/hlep", "/vim", "/session LIST", "/skills List", "/learned forget 9", "!cd src"]
     const run = await script(project, server, [...lines, "see @src/a.ts:1, @b.ts#L1-2, @src/c.ts and @types/node"])
 
     expect(run.stdout).toMatch(/\/compact.*No conversation is saved.*No skills/s)
-    expect(run.stderr).toMatch(/mean \/clear\?.*mean \/quit\?.*mean \/help\?.*\/init\. See.*`\/learned.*!cd src &&/s)
+    expect(run.stderr).toMatch(/mean \/clear\?.*mean \/quit\?.*mean \/help\?.*\/vim\. See.*`\/learned.*!cd src &&/s)
     expect(run.stderr.match(/\S+(?= is not attached)/g)).toEqual(["src/c.ts"])
     expect(lastSaid(server.requests.agent[0])).toMatch(/alpha.*beta/s)
   })

@@ -1,8 +1,11 @@
 import { stripVTControlCharacters } from "node:util"
 import * as fc from "effect/FastCheck"
-import { describe, expect, it } from "vitest"
+import { beforeAll, describe, expect, it } from "vitest"
 import { drawBlocks } from "../../../src/app/ui/blocks.ts"
 import { makeCompleter } from "../../../src/app/ui/completion.ts"
+import { drawPatch } from "../../../src/app/ui/diff.ts"
+import { highlight, loadHighlighter } from "../../../src/app/ui/highlight.ts"
+import { droppedImages } from "../../../src/app/ui/images.ts"
 import { makeKeyboard } from "../../../src/app/ui/keyboard.ts"
 import { drawLive } from "../../../src/app/ui/live.ts"
 import { initialState, step } from "../../../src/app/ui/state.ts"
@@ -75,10 +78,68 @@ describe("a streamed reply", () => {
 
   it("holds news back until it ends, and drops its unfinished line on a retry", () => {
     const news = { type: "background", event: { type: "notice", message: "News." } }
-    expect(play([text("one\ntw"), news, text("o"), replyEnds]).lines).toEqual(["one", "two", "", "News."])
+    expect(play([text("one\ntw"), news, text("o"), replyEnds]).lines).toEqual(["one", "two", "", "● News."])
     const retry = { type: "retry", attempt: 1, waitMs: 0, reason: "Cut." }
     expect(play([text("voi"), retry, text("whole"), replyEnds]).lines.join("\n")).not.toContain("voi")
   })
+})
+
+it("says what failed before it gives the judge's score", () => {
+  const lines = (score, vetoes) =>
+    play([{ type: "verdict", verdict: { score, critique: "Neat." }, vetoes, passed: false }], 80).lines.slice(1)
+  expect(lines(9, ["The tests failed."])).toEqual(["✗ Not passed. The tests failed.", "  Judge: 9/10  Neat."])
+  expect(lines(4, [])[0]).toBe("✗ Not passed. The judge's score is under the pass mark.")
+})
+
+it("names what was learned in the status line, and nothing on the first day", () => {
+  const status = (learned) => {
+    const { state } = play([{ type: "facts", facts: { model: "a/b", context: 0, cost: null, ...learned } }])
+    return drawLive(state, { width: 80, above, editor: [] }).at(-1)
+  }
+  expect(status({ rules: 0, lessons: 0 })).toBe("  a/b · 0% context · cost unknown")
+  expect(status({ rules: 1, lessons: 2 })).toBe("  a/b · 0% context · cost unknown · 1 rule · 2 lessons")
+})
+
+describe("highlighting", () => {
+  beforeAll(loadHighlighter)
+  const spansOf = (language, lines) => {
+    let context = { language }
+    return lines.map((line) => {
+      const [spans, next] = highlight(line, context)
+      context = next
+      return spans
+    })
+  }
+  const stylesOf = (language, lines) => spansOf(language, lines).map((spans) => spans[0]?.style)
+
+  it("follows a comment or string from line to line, and no further", () => {
+    expect(stylesOf("py", ['"""Doc', "if", '"""', "if"])).toEqual(["green", "green", "green", "magenta"])
+    expect(stylesOf("mjs", ["/**", "if", "*/", "if"])).toEqual(["dim", "dim", "dim", "magenta"])
+    expect(stylesOf("ts", ['"src/*" + `a` // `', "if"])).toEqual(["green", "magenta"])
+  })
+
+  it("never changes the text of code or of a patch", () => {
+    const parts = ["/*", "*/", "`", '"""', "$", "{", "}", "if ", "<a>", "🙂", "é", " ", "+", "-", "@@", "\\", "1"]
+    const lines = fc.array(fc.array(fc.constantFrom(...parts)).map((each) => each.join("")))
+    const language = fc.constantFrom("ts", "py", "html", "sh", "php", "extend", "constructor", "")
+    const isKept = (name, texts) => {
+      expect(spansOf(name, texts).map((spans) => spans.map((span) => span.text).join(""))).toEqual(texts)
+      const patch = ["diff --git", `+++ b/a.${name}`, "@@", ...texts.map((each, at) => "-+ "[at % 3] + each)]
+      expect(drawPatch(patch.join("\n"))).toEqual(patch)
+    }
+    fc.assert(fc.property(language, lines, isKept), { seed: 3, numRuns: 200 })
+  })
+})
+
+it.each([
+  ["'/a/it'\\''s 1.png' ", ["/a/it's 1.png"]],
+  ["/a/Shot\\ 9.41\u202fAM.PNG ~/b.jpeg", ["/a/Shot 9.41\u202fAM.PNG", "~/b.jpeg"]],
+  ["file:///a/my%20shot.webp\r\n", ["/a/my shot.webp"]],
+  ["/a/my shot.gif", ["/a/my shot.gif"]],
+  ["see /a/b.png", []],
+  ["logo.png", []],
+])("finds the images that were dropped in %j", (pasted, paths) => {
+  expect(droppedImages(pasted)).toEqual(paths)
 })
 
 it("keeps no more state after 2,000 turns than after none", () => {

@@ -4,17 +4,8 @@ import { isRunning, loop } from "../../support/cli.ts"
 import { buggyAdd, makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { openTerminal } from "../../support/tmux.ts"
-import { gate, lastSaid, patiently } from "../interactive/support.ts"
-
-const start = async (scripts, { files = {}, flags = scripts.judge ? [] : ["--no-judge"], ...options } = {}) => {
-  const project = makeProject(files)
-  const server = await modelServer(scripts)
-  const terminal = openTerminal(project, [...server.flags, ...flags], options)
-  await terminal.isIdle()
-  return { project, server, terminal, heard: () => server.requests.agent.map(lastSaid) }
-}
-
-const outside = (command) => call("shell", { command, unsandboxed: true })
+import { gate, patiently } from "../interactive/support.ts"
+import { outside, start } from "./support.ts"
 
 describe("the terminal UI", () => {
   it("shows a task's diff and answer, gives the prompt back before the verdict, and takes up a suggestion", async () => {
@@ -29,7 +20,7 @@ describe("the terminal UI", () => {
     terminal.send("fix add")
     await terminal.sees(/● edit add.cjs\n {2}- a - b\n {2}\+ a \+ b\n\nIt adds now.\n.*judging…/s)
     await terminal.isIdle()
-    expect(terminal.all("-e")).toContain("\x1b[32m+ a + b")
+    expect(terminal.all("-e")).toContain("+ a \x1b[7m+")
     judge.open(verdict(9, { suggestions: ["Add a test."] }))
     await terminal.sees(/Judge: 9\/10.*1\. Add a test.*1 file changed/s)
     terminal.send("1")
@@ -38,29 +29,43 @@ describe("the terminal UI", () => {
     expect(project.read("add.cjs")).toContain("a + b")
   })
 
-  it("asks for approval with a bell, keeps half-typed text out of the answer, and passes on a refusal's words", async () => {
+  it("takes an approval with one key, keeps half-typed text out of it, and refuses with the user's words", async () => {
     const first = gate()
-    const { terminal, project, server } = await start({ agent: [first.reply, outside("touch two"), "Fine."] })
+    const commands = ["npm pkg get a", "npm pkg get b", "touch no", "touch npm", "touch actually"].map(outside)
+    const { terminal, project, heard } = await start(
+      { agent: [first.reply, ...commands, "Fine."], reflection: () => "{}" },
+      { files: { "package.json": "{}" } },
+    )
     terminal.send("go")
     await terminal.sees("Working")
     terminal.type("y")
     await terminal.sees("› y")
-    first.open(outside("touch one"))
-    await terminal.sees(/run: touch one.*Allow\?.*\n─+\n›\n/s)
+    first.open(outside("touch yes"))
+    await terminal.sees(/run: touch yes.*Allow\?.*\n─+\n›\n/s)
     expect(terminal.tmux("display", "-p", "#{window_bell_flag}").trim()).toBe("1")
-    terminal.send("yes")
-    await terminal.sees(/run: touch two.*Allow\?/s)
-    terminal.send("no, leave it")
+    terminal.type("y")
+    await terminal.sees(/run: npm pkg get a.*Allow\?.*always for `npm pkg.* …`/s)
+    terminal.type("a")
+    await terminal.sees(/run: touch no.*Allow\?/s)
+    expect(terminal.all()).not.toContain("run: npm pkg get b")
+    terminal.type("n")
+    await terminal.sees(/run: touch npm.*Allow\?/s)
+    terminal.send("no, use pnpm")
+    await terminal.sees(/run: touch actually.*Allow\?/s)
+    terminal.send("actually, stop")
     await terminal.sees(/Fine.*─\n› y\n/s)
-    expect([project.has("one"), project.has("two")]).toEqual([true, false])
-    expect(JSON.stringify(server.requests.agent.at(-1))).toContain("no, leave it")
+    expect(["yes", "no", "npm", "actually"].filter(project.has)).toEqual(["yes"])
+    expect(heard().slice(-2)).toEqual([
+      expect.stringMatching(/^Denied.*no, use pnpm$/),
+      expect.stringMatching(/^Denied.*actually, stop$/),
+    ])
   })
 
   it("steers with what is typed, interrupts on Esc, hands back what was not sent, and takes a follow-up", async () => {
     const first = gate()
     const sleep = `sleep 600.${process.pid}`
     const { terminal, heard, server } = await start({
-      agent: [first.reply, call("shell", { command: sleep }), "Going on."],
+      agent: [first.reply, call("shell", { command: `echo started $((6 * 7)); ${sleep}` }), "Going on."],
     })
     terminal.send("go")
     await expect.poll(heard, patiently).toEqual(["go"])
@@ -70,10 +75,12 @@ describe("the terminal UI", () => {
     await expect.poll(() => isRunning(sleep), patiently).toBe(true)
     expect(heard()[1]).toContain("use tabs")
 
+    await terminal.sees(/○ shell .*\n {2}started 42\n.*Working/)
+
     terminal.send("never mind")
     await terminal.sees(/› never mind.*Working/s)
     terminal.press("Escape")
-    await terminal.sees(/Interrupted.*─\n› never mind\n/s)
+    await terminal.sees(/✗ shell .*started 42.*Interrupted.*─\n› never mind\n/s)
     expect(isRunning(sleep)).toBe(false)
     terminal.send(", go on")
     await terminal.sees("Going on.")
@@ -121,7 +128,7 @@ describe("the terminal UI", () => {
     await terminal.sees("loop --resume")
 
     const next = openTerminal(project, [...server.flags, "--continue"])
-    await next.sees(/Carrying on.*Read\./s)
+    await next.sees(/› see @src\/deep.ts\n {2}please\n\nRead\.\n\nCarrying on/)
     next.press("Up")
     await next.sees(/─\n› see @src\/deep.ts\n {2}please\n/)
   })
@@ -171,16 +178,17 @@ describe("the terminal UI", () => {
     await terminal.sees(/Tests failed.*Round 2 of 5.*Tests passed/s)
   })
 
-  it("keeps what is typed after a waiting command for after that command", async () => {
+  it("steers past a waiting /diff, and keeps what is typed after a waiting /clear for after it", async () => {
     const first = gate()
-    const { terminal, server } = await start({ agent: [first.reply, "Second."] })
-    for (const line of ["go", "/clear", "next"]) {
+    const { terminal, server } = await start({ agent: [first.reply, "First.", "Second."] })
+    for (const line of ["go", "/diff", "use tabs", "/clear", "next"]) {
       terminal.send(line)
       await terminal.sees(new RegExp(`[›↳] ${line}\n.*Type to steer`, "s"))
     }
-    first.open("First.")
+    first.open(call("read", { path: "." }))
     await terminal.sees("Second.")
-    expect(server.requests.agent[1].messages.slice(1)).toEqual([{ role: "user", content: "next" }])
+    expect(server.requests.agent[1].messages.at(-1).content).toContain("use tabs")
+    expect(server.requests.agent[2].messages.slice(1)).toEqual([{ role: "user", content: "next" }])
   })
 
   it("records a verdict that is still to come at quit", async () => {

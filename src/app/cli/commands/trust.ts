@@ -8,21 +8,23 @@ import { defineCommand } from "../Command.ts"
 import { commonFlags } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
+export const changeTrust = Effect.fnUntraced(function* (revoke: boolean) {
+  const trusted = revoke ? yield* Effect.as(revokeTrust, []) : yield* grantTrust
+  const checks = revoke ? yield* Effect.as(distrustChecks, []) : yield* trustChecks
+  const all = [...trusted, ...checks.map((check) => `the check: ${check}`)]
+  const granted =
+    all.length > 0 ? `Trusted, until they change:\n${bullets(all)}` : "This project has no file that needs trust."
+  const commands = revoke ? [] : yield* trustedCommands
+  const unasked = commands.length > 0 ? `\nThese commands may now leave the sandbox unasked:\n${bullets(commands)}` : ""
+  return { trusted, checks, text: revoke ? "This project is no longer trusted." : granted + unasked }
+})
+
 export const command = defineCommand({
   summary: "Trust this project's config, hooks, commands, rule checks, .claude settings and .mcp.json as they are now.",
   flags: { ...commonFlags, revoke: { help: "Take the trust back." } },
   run: ({ flags, directory }) =>
-    Effect.gen(function* () {
-      const trusted = flags.revoke ? yield* Effect.as(revokeTrust, []) : yield* grantTrust
-      const checks = flags.revoke ? yield* Effect.as(distrustChecks, []) : yield* trustChecks
-      if (flags.json) return yield* printJson({ trusted, checks })
-      if (flags.revoke) return yield* print("This project is no longer trusted.")
-      yield* print(
-        trusted.length + checks.length > 0
-          ? `Trusted, until they change:\n${bullets([...trusted, ...checks.map((check) => `the check: ${check}`)])}`
-          : "This project has no file that needs trust.",
-      )
-      const commands = yield* trustedCommands
-      if (commands.length > 0) yield* print(`These commands may now leave the sandbox unasked:\n${bullets(commands)}`)
-    }).pipe(Effect.provide(stateLayer(directory))),
+    changeTrust(flags.revoke ?? false).pipe(
+      Effect.flatMap(({ text, ...json }) => (flags.json ? printJson(json) : print(text))),
+      Effect.provide(stateLayer(directory)),
+    ),
 })

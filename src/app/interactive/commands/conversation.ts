@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import {
   askAside,
   clearConversation,
@@ -13,7 +14,10 @@ import { SetupError } from "../../../domain/errors.ts"
 import { clipMiddle, oneLine, plural, toMinute } from "../../../domain/text.ts"
 import { listSessions } from "../../../storage/sessions.ts"
 import { table } from "../../cli/output.ts"
+import { TerminalUi } from "../FrontEnd.ts"
 import { Interaction } from "../Interaction.ts"
+import { pickConversation } from "../pickers.ts"
+import { recentTurns } from "../recentTurns.ts"
 import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
 
 const SESSIONS_SHOWN = 20
@@ -23,6 +27,11 @@ export const showWhereItWas = Effect.gen(function* () {
   const { show } = yield* Interaction
   const { id, messages } = yield* Conversation
   if (messages().length === 0) return
+  const ui = yield* Effect.serviceOption(TerminalUi)
+  if (Option.isSome(ui)) {
+    yield* ui.value.showTurns(recentTurns(messages()))
+    return yield* show({ type: "output", text: `Carrying on ${id}, with ${plural(messages().length, "message")}.` })
+  }
   const asked = messages().findLast((message) => message.role === "user" && !message.synthetic)
   const last = messages().at(-1)
   const subject = asked ? `, last on: ${oneLine(asked.text, 200)}` : "."
@@ -46,7 +55,15 @@ const startAfresh = Effect.map(Interaction, ({ state, moveOn }) => {
   state.attachments = []
 })
 
+/** With no name, the UI offers a list to pick from. */
+const resume = Effect.fnUntraced(function* (typed: string) {
+  const name = typed || (yield* pickConversation)
+  if (name === undefined) return yield* listing
+  if (name !== "") yield* Effect.all([loadSession(name), startAfresh, showWhereItWas])
+})
+
 export const conversationCommands = {
+  resume: { summary: "Carry on a saved conversation.", words: "[ID|NAME]", run: resume },
   clear: {
     summary: "Start a new conversation. The old one stays saved.",
     run: () => Effect.as(Effect.zipRight(clearConversation, startAfresh), "Started a new conversation."),
@@ -104,11 +121,11 @@ export const conversationCommands = {
       const [first = "list", ...rest] = wordsOf(typed)
       const action = first.toLowerCase()
       const name = rest.join(" ")
-      if (action === "list" || (action === "load" && name === "")) return yield* listing
+      if (action === "list") return yield* listing
       if (action === "save") return `Saved. To carry it on later: loop --resume ${yield* saveSession(name)}`
       if (action !== "load")
         return yield* new SetupError({ message: "Usage: /session save [NAME], /session list or /session load ID|NAME" })
-      yield* Effect.all([loadSession(name), startAfresh, showWhereItWas])
+      return yield* resume(name)
     }),
   },
 } satisfies SlashCommands

@@ -5,6 +5,7 @@ import { table } from "../../cli/output.ts"
 import type { Request } from "../parseLine.ts"
 import type { SlashCommand, SlashCommands } from "../SlashCommand.ts"
 import { conversationCommands } from "./conversation.ts"
+import { everydayCommands } from "./everyday.ts"
 import { jobCommands } from "./jobs.ts"
 import { learningCommands } from "./learning.ts"
 import { projectCommands } from "./project.ts"
@@ -31,7 +32,13 @@ const help = Effect.gen(function* () {
       ["@PATH", "Attach a file, an image or a folder's listing."],
       ["1, 2, …", "Take up that suggestion of the judge's."],
     ]),
-    "In the UI: Esc interrupts, Ctrl-J starts a new line, Shift-Tab switches plan mode, Ctrl-O shows the last tool's whole output.",
+    table([
+      ["Keys in the UI:", ""],
+      ["Esc, Esc Esc", "Interrupt; rewind"],
+      ["Ctrl-J, Ctrl-G", "Start a new line; write in $EDITOR"],
+      ["Ctrl-R, Ctrl-V", "Search earlier prompts; paste an image"],
+      ["Ctrl-O, Shift-Tab", "Show the last tool's whole output; switch plan mode"],
+    ]),
     problems.length > 0 && `Problems:\n${bullets(problems)}`,
   )
 })
@@ -44,6 +51,7 @@ const commands: SlashCommands = {
   ...projectCommands,
   ...jobCommands,
   ...learningCommands,
+  ...everydayCommands,
   quit: {
     summary: "Leave, once the verdicts are in.",
     // `parseLine` takes it as the end of the input.
@@ -60,15 +68,16 @@ export const commandOf = (request: Request) => (request.kind === "command" ? bui
 export const otherNames = new Map([
   ["new", "clear"],
   ["reset", "clear"],
-  ["resume", "session load"],
   ["usage", "cost"],
   ...["config", "doctor", "hooks", "mcp"].map((name) => [name, "status"] as const),
 ])
 
 /** The built-in commands, then Markdown commands and skills. They are looked for each time, so a new one just works. */
 export const listCommands = Effect.map(findCommands, (found) => [
-  ...Object.entries(commands).map(([name, { words = "", summary }]) => ({ name, words, summary })),
+  ...Object.entries(commands)
+    .filter(([name, { givesWay }]) => !(givesWay && found.commands.some((own) => own.name.toLowerCase() === name)))
+    .map(([name, { words = "", summary }]) => ({ name, words, summary })),
   ...found.commands
-    .filter(({ name }) => !builtIn(name))
+    .filter(({ name }) => !builtIn(name) || builtIn(name)?.givesWay)
     .map(({ name, argumentHint, description }) => ({ name, words: argumentHint, summary: description })),
 ])

@@ -11,14 +11,16 @@ import { historyTable } from "../../cli/commands/history.ts"
 import { formatStatus, gatherStatus } from "../../cli/status.ts"
 import { Interaction } from "../Interaction.ts"
 import { ModelChoice } from "../ModelChoice.ts"
+import { pickModel } from "../pickers.ts"
 import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
 
 export const projectCommands = {
   model: {
-    summary: "Show the model, or switch to another and keep the conversation.",
+    summary: "Switch to another model, and keep the conversation.",
     words: "[PROVIDER/MODEL]",
-    run: Effect.fnUntraced(function* (name) {
+    run: Effect.fnUntraced(function* (typed) {
       const { state } = yield* Interaction
+      const name = typed || (yield* pickModel) || ""
       if (name === "") return `The model is ${(yield* (yield* Models).modelFor("agent")).id}.`
       if (/\s/.test(name)) return yield* new SetupError({ message: "Usage: /model PROVIDER/MODEL" })
       state.model = yield* (yield* ModelChoice).switchTo(name, state.model)

@@ -93,6 +93,7 @@ export const rewindCommands = {
   diff: {
     summary: "Show the last task's changes, or the whole conversation's.",
     words: "[all]",
+    onlyShows: true,
     run: Effect.fnUntraced(function* (typed) {
       if (!/^(all|--all|)$/i.test(typed)) return yield* new SetupError({ message: "Usage: /diff [all]" })
       const text = typed === "" ? yield* lastTaskDiff : yield* diffOfTasks(yield* conversationTasks)
