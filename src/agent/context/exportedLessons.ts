@@ -29,7 +29,7 @@ export interface BlockItem {
 
 const bullet = /^\s*(?:[-*+]|\d{1,3}[.)])(?:\s+|$)/
 const label = /^(rule|lesson|fact): +/i
-const checkAtEnd = /(?:^|\s)check: *(`+)(?!`)(.+)\1\.?$/is
+const checkAtEnd = /(?:^|\s)\(?check: *(`+)(?!`)(.+)\1\)?\.?$/is
 const restsOn = /<!-- rests on: ([^>]*) -->/
 const comment = /<!--.*?(?:-->|$)/gs
 /** A blank line, a heading, a ruler, or what git leaves at a conflict. */
@@ -86,5 +86,5 @@ const codeSpan = (text: string): string => {
 export const formatEntry = ({ kind, text, check, files = [] }: ExportedEntry): string => {
   const prefix = { rule: label.test(text) ? "Rule: " : "", lesson: "Lesson: ", fact: "Fact: " }[kind]
   const paths = files.map(({ path, hash }) => (hash ? `${path}=${hash}` : path)).join(" ")
-  return `- ${prefix}${escaped(text)}${check ? ` Check: ${codeSpan(check)}` : ""}${paths && ` <!-- rests on: ${paths} -->`}`
+  return `- ${prefix}${escaped(text)}${check ? ` (check: ${codeSpan(check)})` : ""}${paths && ` <!-- rests on: ${paths} -->`}`
 }

@@ -134,6 +134,8 @@ const exportTo = Effect.fnUntraced(function* (path: string) {
     lessons: items.filter(({ entry }) => entry).length,
     /** Whether a team-mate's `loop` reads that file. */
     isRead: (yield* readExported).files.includes(file),
+    /** Whether git ignores the file, so that no commit would share it. */
+    isIgnored: yield* Effect.isSuccess(git(["check-ignore", "--quiet", "--", real], { cwd: root })),
     /** The `.gitattributes` that gained a line, if one did. */
     attributes: isInside(root, real) ? yield* mergeByUnion(real) : null,
   }

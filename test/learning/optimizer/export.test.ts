@@ -114,6 +114,11 @@ describe("an exported block", () => {
     expect(await check()).toBeUndefined()
   })
 
+  it("is reported where git ignores its file", async () => {
+    expect(await run(makeProject({ ".gitignore": "AGENTS.md\n" }), exportLessons())).toMatchObject({ isIgnored: true })
+    expect(await run(makeProject(), exportLessons())).toMatchObject({ isIgnored: false })
+  })
+
   it("takes in nothing that the agent wrote", async () => {
     const project = makeProject()
     const { events } = await task(project, [

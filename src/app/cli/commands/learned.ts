@@ -22,9 +22,16 @@ const shown = <A>(data: A, format: (data: A) => string) => ({ data, text: format
 const formatForgotten = (change: LessonChange) =>
   change.generation === change.previous ? `Forgot: ${change.removed.join(" ")}` : formatChange(change)
 
-const formatExport = ({ path, lessons, isRead, attributes }: Effect.Effect.Success<ReturnType<typeof exportLessons>>) =>
+const formatExport = ({
+  path,
+  lessons,
+  isRead,
+  isIgnored,
+  attributes,
+}: Effect.Effect.Success<ReturnType<typeof exportLessons>>) =>
   [
     `${path} now has ${lessons} ${lessons === 1 ? "entry" : "entries"}. Commit it to share them.`,
+    ...(isIgnored ? ["Git ignores that file, so add it with `git add --force`."] : []),
     ...(attributes ? [`${attributes} now has git keep both sides' lines when it merges that file.`] : []),
     ...(isRead ? [] : ["A team-mate's loop does not take them from there. For that, run `loop learned export`."]),
   ].join("\n")
