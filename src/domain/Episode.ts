@@ -24,6 +24,7 @@ export const TestRun = Schema.Struct({
     Schema.Array(Schema.Struct({ name: Schema.String, message: Schema.String, old: Schema.optional(Schema.Boolean) })),
   ),
   excused: Schema.optional(Schema.Boolean),
+  sandboxProblem: Schema.optional(Schema.String),
 })
 export type TestRun = typeof TestRun.Type
 

@@ -22,6 +22,8 @@ export interface TestRun {
   readonly failures?: ReadonlyArray<TestFailure>
   /** All that fails failed before the task too, so the run vetoes nothing. */
   readonly excused?: boolean
+  /** Set if the sandbox is why the tests failed: the cause and the fix. */
+  readonly sandboxProblem?: string
 }
 
 export interface Verdict {

@@ -13,10 +13,10 @@ export const testsVerdict = (test: TestRun | null): TaskResult["tests"] => {
   return test.excused ? "failed_before" : "failed"
 }
 
-const testsVeto = ({ exitCode, failures = [] }: TestRun): string => {
+const testsVeto = ({ exitCode, failures = [], sandboxProblem }: TestRun): string => {
   const brought = failures.filter(({ old }) => !old)
   const names = nameFailures(brought.length > 0 ? brought : failures)
-  return `The tests failed (exit code ${exitCode})${names ? `: ${names}` : ""}.`
+  return `The tests failed (exit code ${exitCode})${names ? `: ${names}` : ""}.${sandboxProblem ? ` ${sandboxProblem}` : ""}`
 }
 
 const criteriaVetoes = (task: Task, verdict: Verdict, threshold: number): Array<string> => {

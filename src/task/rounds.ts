@@ -7,6 +7,7 @@ import type { UserMessage } from "../domain/Message.ts"
 import { Settings, type SettingsValue } from "../domain/Settings.ts"
 import { hasCriteria } from "../domain/Task.ts"
 import { paragraphs } from "../domain/text.ts"
+import { warnOfNoSandbox } from "../host/sandbox/Sandbox.ts"
 import { type Attempt, type OpenRound, releaseFiles } from "./Attempt.ts"
 import { hasStalled, outcomeOf, testsFailed } from "./assess.ts"
 import { changesForReview } from "./judge/diff.ts"
@@ -60,6 +61,7 @@ const playRound = Effect.fn("playRound")(function* (attempt: Attempt, prompt: Us
   const failedChecks = yield* checkRound(attempt, changed)
   // A rule can send work back only while the task still holds the files.
   const holdsFiles = yield* maySendBack(attempt, failedChecks)
+  if (plan || open.actions.some(({ tool }) => tool === "shell")) yield* warnOfNoSandbox
   if (plan) open.test = yield* testRound(attempt, plan, snapshot, holdsFiles)
 
   const textVetoes = vetoesInText(attempt, open, changed)
@@ -103,7 +105,8 @@ export const playRounds = Effect.fn("playRounds")(function* (attempt: Attempt) {
   while (true) {
     yield* emit({ type: "round", round: rounds.length + 1, maxRounds })
     const played = yield* playRound(attempt, prompt)
-    maxRounds = played.maxRounds
+    // No further round can fix what the sandbox caused.
+    maxRounds = played.round.test?.sandboxProblem ? 0 : played.maxRounds
     if (played.round.passed || rounds.length >= maxRounds) return yield* noteLastRound(attempt, played.round)
     // Tries in text are independent, so two bad ones say nothing of the next.
     const triesInText = attempt.inText && (!attempt.inText.wasSwitched || played.round.actions.length > 0)

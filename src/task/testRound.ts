@@ -6,6 +6,7 @@ import type { TestRun } from "../domain/Episode.ts"
 import { emit, notice } from "../domain/Event.ts"
 import { isAboutFailingTests, isQuestion } from "../domain/intent.ts"
 import type { TestCase } from "../domain/TestCase.ts"
+import { isIsolated } from "../host/sandbox/gitRules.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { document } from "../storage/records.ts"
 import { type Attempt, releaseFiles } from "./Attempt.ts"
@@ -25,13 +26,19 @@ export const failedCases = ({ cases }: SuiteResult): Array<TestCase> =>
 
 /** A suite's result as it is shown and stored. With `brought`, the other failures are marked as old. */
 export const toTestRun = (result: SuiteResult, brought?: ReadonlyArray<TestCase>): TestRun => {
-  const { command, exitCode, output } = result
+  const { command, exitCode, output, sandboxProblem } = result
   const fresh = brought && new Set(brought)
   const failures = (exitCode === 0 ? [] : failedCases(result))
     .filter(({ name }) => name !== COMMAND_CASE)
     .map((each) => ({ name: each.name, message: each.message, ...(fresh && !fresh.has(each) && { old: true }) }))
     .toSorted((a, b) => Number("old" in a) - Number("old" in b))
-  return { command, exitCode, output, ...(failures.length > 0 && { failures: failures.slice(0, MAX_FAILURES) }) }
+  return {
+    command,
+    exitCode,
+    output,
+    ...(sandboxProblem && { sandboxProblem }),
+    ...(failures.length > 0 && { failures: failures.slice(0, MAX_FAILURES) }),
+  }
 }
 
 /** The tests that a round calls for. With no change there is nothing to test, unless the task is about the tests. */
@@ -67,10 +74,14 @@ const compareWithStart = Effect.fnUntraced(function* (attempt: Attempt, plan: Te
   const known = attempt.atStart?.command === plan.command ? attempt.atStart : undefined
   const before = now.exitCode === 0 ? now : (known ?? (yield* runAtStart(start, plan, { takenAt: attempt.began })))
   const brought = now.exitCode === 0 ? [] : newFailures(now, before)
+  // These tests pass for the user, so they are no old failures. A replay has nobody to tell, and makes do.
+  const workspace = yield* Workspace
+  if (now.sandboxProblem && brought.length === 0 && (!workspace.origin || isIsolated(workspace))) return toTestRun(now)
   const toFix = failuresToFix(attempt, before)
   const excused = brought.length === 0 && !failed.some(({ name }) => toFix.includes(name))
   if (excused && now.notRun) return yield* Effect.as(notice(`Nothing was tested. ${now.notRun}`), null)
-  return { ...toTestRun(now, brought), ...(excused && { excused }) }
+  const own = before.sandboxProblem ? { ...now, sandboxProblem: undefined } : now
+  return { ...toTestRun(own, brought), ...(excused && { excused }) }
 })
 
 /** Runs the tests in place if they are quick. Otherwise it lets go of the files, and runs them on a copy. */

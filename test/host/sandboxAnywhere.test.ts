@@ -84,6 +84,7 @@ it("has a macOS profile in which a copy inside the hidden state can use its file
     workspace: { root, directory: root, state: root, cache: project.temp, origin },
     settings: { writable: [], network: false },
     env: project.env,
+    cwd: root,
     temp: project.temp,
     canMount: false,
     overlays: new Map(),

@@ -6,16 +6,21 @@ import { createServer } from "node:http"
 import { connect } from "node:net"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import { onTestFinished, vi } from "vitest"
 import { Environment } from "../../src/domain/Environment.ts"
+import { SettingsSchema } from "../../src/domain/Settings.ts"
 import { diagnose, refusedPorts } from "../../src/host/sandbox/diagnose.ts"
 import { openHttpProxy } from "../../src/host/sandbox/network/httpProxy.ts"
 import { makePermits } from "../../src/host/sandbox/network/permits.ts"
 import { Shell } from "../../src/host/shell/Shell.ts"
 import { User } from "../../src/host/User.ts"
+import { replaySettings } from "../../src/learning/replay/Replayer.ts"
+import { call } from "../../src/sdk/testing/scripted.ts"
 import { runSuite } from "../../src/task/tests/runSuite.ts"
 import { isRunning, uniqueSleep } from "../support/cli.ts"
-import { useTool, withProject } from "../support/layers.ts"
+import { runScripted, useTool, withProject } from "../support/layers.ts"
+import { makeProject } from "../support/project.ts"
 
 const sh = (command, rest = {}) => Effect.map(useTool("shell", { command, ...rest }), ({ text }) => text)
 const get = (url) => sh(`curl -sS ${url}`)
@@ -123,6 +128,29 @@ describe("ports of the user's machine", () => {
       expect(yield* get(`localhost:${open} 127.0.0.1:${open}`)).toContain("servedserved")
       expect(yield* get(`localhost:${closed}`)).toMatch(new RegExp(`cannot reach port ${closed}.*sandbox\\.ports`))
     })
+  })
+
+  it.each([
+    ["named", {}, (command) => ({ testCommand: command })],
+    ["detected", undefined, () => ({})],
+  ])("end a task after one round when its %s tests need one, with the fix as the reason", async (_, files, task) => {
+    const port = await listen()
+    const command = `curl -sS localhost:${port}`
+    const project = makeProject(files ?? { Makefile: `test:\n\t${command}\n` })
+    const scripts = { agent: [call("write", { path: "a.c", content: "a" }), "Done."] }
+    const { result } = await Effect.runPromise(
+      runScripted(project, task(command), { scripts, settings: { judge: false } }),
+    )
+    expect(result).toMatchObject({
+      status: "failed",
+      rounds: 1,
+      reason: expect.stringMatching(`port ${port}.*sandbox.ports`),
+    })
+  })
+
+  it("are closed to a replay, as hosts are", () => {
+    const settings = Schema.decodeUnknownSync(SettingsSchema)({ sandbox: { hosts: ["*"], ports: [5432] } })
+    expect(replaySettings(settings).sandbox).toMatchObject({ hosts: [], ports: [], network: false })
   })
 
   it("are offered when tests are refused one, and the tests run again", async () => {

@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import { randomName } from "../../src/domain/id.ts"
 import { whyNoSandbox } from "../../src/host/sandbox/whyNone.ts"
 import { Shell } from "../../src/host/shell/Shell.ts"
+import { loop } from "../support/cli.ts"
 import { testLayer, useTool, withProject } from "../support/layers.ts"
 import { makeProject, tempFolder } from "../support/project.ts"
 
@@ -83,6 +84,21 @@ describe.runIf(process.platform === "linux")("tools in the sandbox", () => {
       Effect.map(run("tool"), (output) => expect(output).toBe("found\n")),
       layer,
     )
+  })
+
+  it("run under --isolate as outside: at the project's path, with its environment, build folder and sparse checkout", async () => {
+    const project = makeProject({ ".gitignore": "build\n.tox\n.venv\n", "in/a": "", "out/b": "" })
+    for (const path of ["build/CMakeCache.txt", ".tox/py/log", ".venv/pyvenv.cfg"]) project.write(path, "real\n")
+    project.write(".venv/bin/check", `cat build/* && echo own > .tox/py/log && pwd && git status --short`)
+    chmodSync(project.path(".venv/bin/check"), 0o755)
+    project.git("sparse-checkout", "set", "in")
+    const { stdout } = await loop(project, ["run", "go", "-m", "echo", "--isolate", "--json", "--test", "check"])
+    const events = stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+    expect(events.find(({ type }) => type === "test")).toMatchObject({ exitCode: 0, output: `real\n${project.root}\n` })
+    expect([project.read(".tox/py/log"), events.at(-1).filesChanged]).toEqual(["real\n", []])
   })
 
   it.live("share one /tmp with the file tools, and a link there leads nowhere new", () =>

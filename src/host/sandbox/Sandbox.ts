@@ -3,6 +3,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Environment } from "../../domain/Environment.ts"
+import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { exec } from "../exec.ts"
@@ -51,3 +52,13 @@ export class Sandbox extends Context.Tag("loop/Sandbox")<Sandbox, { readonly sta
     }),
   )
 }
+
+const warned = new WeakSet<SandboxState>()
+
+/** Says once why a sandbox that is wanted could not start, with the commands that fix it. */
+export const warnOfNoSandbox = Effect.gen(function* () {
+  const state = yield* (yield* Sandbox).state
+  if (state.on || !(yield* Settings).sandbox.enabled || warned.has(state)) return
+  warned.add(state)
+  yield* notice(state.why)
+})

@@ -53,6 +53,7 @@ interface PolicyOptions {
   readonly workspace: WorkspaceValue
   readonly settings: SettingsValue["sandbox"]
   readonly env: Variables
+  readonly cwd: string
   readonly temp: string
   /** False on macOS, where one folder cannot be shown at the path of another. */
   readonly canMount: boolean
@@ -119,7 +120,8 @@ export const makePolicy = (options: PolicyOptions): Policy => {
   const { installs, links } = coveredTools(env)
   const toolOverlays = [...overlays].filter(([path]) => !isInside(project, path))
   const isOwnView = (path: string) => [project, ...overlays.keys()].some((folder) => isInside(folder, path))
-  const writable = settings.writable.map((path) => resolve(workspace.root, expandHome(path, env)))
+  // A socket among them would be usable even if mounted read-only.
+  const writable = (readOnly ? [] : settings.writable).map((path) => resolve(workspace.root, expandHome(path, env)))
   const lasting = [...existing("write", [workspace.root, ...writable]), ...workspaceRules(options, writable)]
   const wanted = [
     ...options.network.rules,
@@ -138,7 +140,7 @@ export const makePolicy = (options: PolicyOptions): Policy => {
     links: links.filter(({ path }) => !isInside(project, path)),
     network: readOnly ? "none" : settings.network ? "open" : "own",
     closedPorts: options.network.closedPorts,
-    cwd: workspace.directory,
+    cwd: options.cwd,
     temp,
   }
 }

@@ -1,16 +1,17 @@
 import { mkdirSync, realpathSync, rmSync } from "node:fs"
-import { join } from "node:path"
+import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
 import { Environment, type Variables } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
-import { lendDependencies } from "../dependencies.ts"
+import { lendDependencies, withBuildFolders } from "../dependencies.ts"
 import { onDisk } from "../disk.ts"
 import { Scratch } from "../Scratch.ts"
 import { Secrets, withoutProviderKeys } from "../Secrets.ts"
 import { bubblewrapArguments } from "../sandbox/bubblewrap.ts"
 import { findGuarded } from "../sandbox/findGuarded.ts"
+import { isIsolated } from "../sandbox/gitRules.ts"
 import { openNamespaces } from "../sandbox/namespaces.ts"
 import { makeNetwork } from "../sandbox/network/network.ts"
 import { openOverlays } from "../sandbox/overlays.ts"
@@ -86,6 +87,11 @@ export const makeLauncher = Effect.gen(function* () {
   const settings = allSettings.sandbox
   const env = yield* Environment
   const { root, directory } = workspace
+  // A replay gets no build output, which could give the solution away.
+  const mounted = process.platform === "linux" && isIsolated(workspace) ? withBuildFolders(workspace) : workspace
+  /** Bubblewrap shows a copy at the original's path too, which is the one that environments and caches know. */
+  const original = workspace.origin?.root ?? root
+  const originalDirectory = join(original, relative(root, directory))
   // Forked now, so that it closes after the shells that run in it.
   const scope = yield* Effect.scopeWith((outer) => Scope.fork(outer, outer.strategy))
   const sandboxed = new Set<ShellProcess>()
@@ -94,7 +100,7 @@ export const makeLauncher = Effect.gen(function* () {
     const namespaces = yield* openNamespaces({ ownNetwork: !settings.network })
     return { namespaces, overlays: yield* openOverlays(namespaces) }
   }).pipe(
-    Effect.provideService(Workspace, workspace),
+    Effect.provideService(Workspace, mounted),
     Effect.provideService(Environment, env),
     Scope.extend(scope),
     Effect.cached,
@@ -108,11 +114,17 @@ export const makeLauncher = Effect.gen(function* () {
     return sandboxed.size === 0 ? overlays.mount : Effect.void
   })
 
-  const withPath = (shell: ShellProcess, hasProjectPath: boolean) => ({
+  const ownPrograms = () => projectPath(root, directory)
+  /** What a copy borrows is only there in the sandbox, so it is looked for in the original. */
+  const mirroredPrograms = () => [
+    ...projectPath(original, originalDirectory),
+    ...(original === root ? [] : ownPrograms()),
+  ]
+
+  /** The folders are looked up for each command, as the last one may have made a virtual environment. */
+  const withPath = (shell: ShellProcess, folders: () => ReadonlyArray<string>) => ({
     ...shell,
-    // Looked up for each command, as the last one may have made a virtual environment.
-    run: (command: string, onOutput: (chunk: Buffer) => void) =>
-      shell.run(command, hasProjectPath ? projectPath(root, directory) : [], onOutput),
+    run: (command: string, onOutput: (chunk: Buffer) => void) => shell.run(command, folders(), onOutput),
   })
 
   const launch = Effect.fnUntraced(
@@ -135,7 +147,7 @@ export const makeLauncher = Effect.gen(function* () {
 
       if (!backend || mode === "approved") {
         // A sandboxed command could plant a `git` in the project for an approved one to run.
-        const shell = withPath(startShellProcess([], directory, variables), !backend)
+        const shell = withPath(startShellProcess([], directory, variables), backend ? () => [] : ownPrograms)
         const bare: LaunchedShell = {
           ...shell,
           isSandboxed: false,
@@ -154,7 +166,8 @@ export const makeLauncher = Effect.gen(function* () {
         const needsCaches = !overlays.has(home) && !overlays.has(join(home, ".cache"))
         if (needsCaches) mkdirSync(tools, { recursive: true, mode: 0o700 })
         const policy = makePolicy({
-          workspace,
+          workspace: mounted,
+          cwd: shared && mode === "tests" ? originalDirectory : directory,
           settings,
           env,
           canMount: shared !== undefined,
@@ -173,11 +186,14 @@ export const makeLauncher = Effect.gen(function* () {
       const wrapper = shared
         ? [...shared.namespaces.enter, "bwrap", ...bubblewrapArguments(policy)]
         : ["sandbox-exec", ...seatbeltArguments(policy)]
+      // uv would take a copy's new files for a change, and build the project again, for which it needs the network.
+      const borrowed = workspace.origin?.dependencies.some((path) => path.endsWith(".venv")) ? { UV_NO_SYNC: "1" } : {}
       const temp = shared && env.TMPDIR ? { TMPDIR: "/tmp" } : {}
       const shell = startShellProcess(wrapper, directory, {
         ...(mode === "tests" || settings.network ? {} : noRetries),
         ...variables,
         ...net.variables,
+        ...borrowed,
         ...caches,
         ...temp,
       })
@@ -195,7 +211,7 @@ export const makeLauncher = Effect.gen(function* () {
       })
       const hasOwnNetwork = shared !== undefined && !settings.network
       const launched: LaunchedShell = {
-        ...withPath(shell, true),
+        ...withPath(shell, shared ? mirroredPrograms : ownPrograms),
         isSandboxed: true,
         hasOwnNetwork,
         hidden,

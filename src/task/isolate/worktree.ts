@@ -126,6 +126,9 @@ export const makeWorktree = Effect.fn("makeWorktree")(function* (plan: IsolatedR
     return name
   })
   yield* git(["read-tree", "--reset", "--no-recurse-submodules", "HEAD"], { cwd: root })
+  // Otherwise the files that a sparse checkout leaves out would show as deleted.
+  if (fs.existsSync(join(gitFolder, "worktrees", worktree, "info/sparse-checkout")))
+    yield* git(["sparse-checkout", "reapply"], { cwd: root, accept: [0, 1, 128] })
 
   const ready: IsolatedRun = { ...run, stage: "working", worktree, readyAt: Date.now() + 1 }
   yield* runRecord(run.name).write(ready)
