@@ -146,6 +146,19 @@ describe("the judge", () => {
     expect(evidence.length).toBeLessThan(10_000)
   })
 
+  test("and the agent see nothing of a denied file, through a diff or an import", function* () {
+    const project = makeProject({ "AGENTS.md": "See @payroll/a.csv for more.", "payroll/a.csv": "salaries" })
+    const steps = [write("b", "news"), "Done."]
+    const agent = () => {
+      if (steps.length === 1) project.write("payroll/a.csv", "higher salaries")
+      return steps.shift()
+    }
+    const settings = { files: { deny_read: ["./payroll/**"] } }
+    const { requests } = yield* runScripted(project, {}, { scripts: { agent, judge: lenient }, settings })
+    expect(textOf(requests.judge[0])).toContain("+news")
+    expect(JSON.stringify(requests)).not.toContain("salaries")
+  })
+
   test("is asked again for a criterion that it left out, which is never a pass", function* () {
     const silent = verdict(9, { criteria: [] })
     const run = (judge) =>

@@ -10,6 +10,7 @@ import { decodeText } from "../../domain/text.ts"
 import { loopFolders } from "../../host/folders.ts"
 import { expandHome, homeFolder, isInside } from "../../host/paths.ts"
 import { Secrets } from "../../host/Secrets.ts"
+import { deniedToRead } from "../../host/secrets/denied.ts"
 import { isSensitive } from "../../host/sensitive.ts"
 import { ancestors, Workspace } from "../../host/Workspace.ts"
 import { exportedBlocks } from "./exportedLessons.ts"
@@ -97,6 +98,7 @@ export const makeInstructionReader = Effect.gen(function* () {
   const { root, directory } = yield* Workspace
   const env = yield* Environment
   const { mask } = yield* Secrets
+  const isDenied = yield* deniedToRead
   const nameOf = (path: string) => (isInside(root, path) ? relative(root, path) : path)
 
   /** A rule with `paths` counts only if the file that is `workedOn` is among them. */
@@ -117,6 +119,7 @@ export const makeInstructionReader = Effect.gen(function* () {
         const file = yield* Effect.either(read(start))
         if (Either.isLeft(file)) return leaveOut(file.left)
         const { real, text, fits, blocks } = file.right
+        if (isDenied(path) || isDenied(real)) return leaveOut("a deny rule covers it")
         if (fits && !(workedOn && fits(relative(base, workedOn)))) return void scoped.push(start)
         if (Buffer.byteLength(text) > bytesLeft) return leaveOut(TOO_LONG)
         exported.push(...blocks.map((body) => ({ path: nameOf(real), body: mask(body) })))

@@ -1,11 +1,13 @@
 import { existsSync, realpathSync } from "node:fs"
 import { join, relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import ignore from "ignore"
 import { Environment, type Variables } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
+import { Settings } from "../../domain/Settings.ts"
 import { expandHome, isInside } from "../paths.ts"
-import { ancestors, type WorkspaceValue } from "../Workspace.ts"
+import { ancestors, Workspace, type WorkspaceValue } from "../Workspace.ts"
 import { listFiles, packageFolders } from "./find.ts"
 
 // The patterns of `files.deny_read` and `files.deny_write`. They are those of `.gitignore`, from the project's root,
@@ -71,4 +73,10 @@ export const findDenied = Effect.fnUntraced(function* (patterns: ReadonlyArray<s
   return yield* new SetupError({
     message: `The deny rules (${patterns.join(", ")}) match ${paths.length} separate paths, and the sandbox can cover ${MAX_PATHS}. Deny their folders instead.`,
   })
+})
+
+/** Tests paths against `files.deny_read`. Where no config is read, as in `loop trust`, nothing goes to a model either. */
+export const deniedToRead = Effect.gen(function* () {
+  const patterns = Option.getOrUndefined(yield* Effect.serviceOption(Settings))?.files.deny_read ?? []
+  return makeDenied(patterns, yield* Workspace, yield* Environment)
 })

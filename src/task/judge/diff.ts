@@ -1,5 +1,8 @@
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { deniedToRead } from "../../host/secrets/denied.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
+import { Workspace } from "../../host/Workspace.ts"
 
 const generated =
   /(^|\/)([\w.-]*[.-]lock(\.\w+|b)?|go\.sum|npm-shrinkwrap\.json)$|\.(min\.(js|css)|map|snap|pb\.go)$|(^|\/)(dist|vendor|generated)\//
@@ -21,19 +24,23 @@ export const changesForReview = Effect.fnUntraced(function* (from: string, to: s
     ...paths.filter((path) => !generated.test(path)),
     ...paths.filter((path) => generated.test(path)),
   ]
-  if (whole.length < SMALL_PATCH) return { changedFiles, diff: whole }
+  const [{ root }, isDenied] = [yield* Workspace, yield* deniedToRead]
+  const readable = changedFiles.filter((path) => !isDenied(join(root, path)))
+  const hasDenied = readable.length < changedFiles.length
+  if (whole.length < SMALL_PATCH && !hasDenied) return { changedFiles, diff: whole }
 
   // One huge file may have used up the whole patch, so those that it lacks are fetched one by one.
-  const patches = whole.split(/^(?=diff --git )/m)
+  // A patch may hold a denied file under its old name.
+  const patches = (hasDenied ? "" : whole).split(/^(?=diff --git )/m)
   const patchOf = (path: string) => {
     const known = patches.find((patch) => patch.slice(0, patch.indexOf("\n")).endsWith(` b/${path}`))
-    if (known || whole.includes(`\nrename from ${path}\n`)) return Effect.succeed(known ?? "")
+    if (known || patches.some((patch) => patch.includes(`\nrename from ${path}\n`))) return Effect.succeed(known ?? "")
     return snapshots.git(["diff-tree", "-r", "--patch", "--no-ext-diff", from, to, "--", `:(top,literal)${path}`], {
       maxBytes: MAX_FILE_BYTES,
     })
   }
   const shown = yield* Effect.forEach(
-    changedFiles.slice(0, MAX_FILES),
+    readable.slice(0, MAX_FILES),
     (path) =>
       Effect.map(patchOf(path), (patch) =>
         (generated.test(path) ? patch.slice(0, 1000) : patch).replace(/[^\n]$/, "$&\n"),
