@@ -2,6 +2,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Settings } from "../domain/Settings.ts"
+import { provideDefaults } from "../domain/services.ts"
 import { type ModelFailure, Models } from "../model/Models.ts"
 import type { AgentRun } from "./AgentRun.ts"
 import { Hooks } from "./tools/Hooks.ts"
@@ -14,12 +15,11 @@ export interface AgentService {
 }
 
 const make = Effect.gen(function* () {
-  const tools = yield* Tools
-  const services = Context.make(Models, yield* Models).pipe(Context.add(Settings, yield* Settings))
+  const defaults = Context.pick(Tools, Models, Settings)(yield* Effect.context<Tools | Models | Settings>())
   const { aroundRun } = yield* Hooks
-  return Agent.of({
-    run: (run) => aroundRun(run, (prompt) => Effect.provide(takeTurns({ ...run, prompt }, tools), services)),
-  })
+  const work = (run: AgentRun) =>
+    Effect.flatMap(Tools, (tools) => takeTurns(run, tools)).pipe(provideDefaults(defaults))
+  return Agent.of({ run: (run) => aroundRun(run, (prompt) => work({ ...run, prompt })) })
 })
 
 export class Agent extends Context.Tag("loop/Agent")<Agent, AgentService>() {

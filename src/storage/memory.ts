@@ -9,13 +9,16 @@ export const memoryStorage = Layer.sync(Storage, () => {
   return {
     read: (name) => Effect.sync(() => texts.get(name)),
     write: (name, text) => Effect.sync(() => texts.set(name, text)),
-    appendLine: (name, line) => Effect.sync(() => texts.set(name, `${texts.get(name) ?? ""}${line}\n`)),
+    appendLine: (name, line) => Effect.sync(() => texts.set(name, `${texts.get(name) ?? ""}\n${line}`)),
     list: (folder) =>
       Effect.sync(() => {
         const inside = [...texts.keys()].filter((name) => name.startsWith(`${folder}/`))
         return [...new Set(inside.map((name) => name.slice(folder.length + 1).replace(/\/.*/, "")))].sort()
       }),
-    remove: (name) => Effect.sync(() => texts.delete(name)),
+    remove: (name) =>
+      Effect.sync(() => {
+        for (const each of texts.keys()) if (`${each}/`.startsWith(`${name}/`)) texts.delete(each)
+      }),
     tryLock: (name) =>
       Effect.acquireRelease(
         Effect.sync(() => !locks.has(name) && locks.add(name).has(name)),

@@ -1,12 +1,14 @@
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type * as Scope from "effect/Scope"
+import * as Scope from "effect/Scope"
 import { notice } from "../domain/Event.ts"
 import { SetupError } from "../domain/errors.ts"
 import { newId, timestamp } from "../domain/id.ts"
 import { Message, startsTask, typedPart } from "../domain/Message.ts"
+import { provideDefaults } from "../domain/services.ts"
 import { oneLine } from "../domain/text.ts"
-import type { Secrets } from "../host/Secrets.ts"
+import { Secrets } from "../host/Secrets.ts"
 import { index, journal } from "./records.ts"
 import { Storage } from "./Storage.ts"
 
@@ -113,7 +115,8 @@ export const readWholeSession = Effect.fnUntraced(function* (id: string) {
 })
 
 const makeWriter = Effect.fnUntraced(function* (id: string, number: number, claimed: boolean) {
-  const services = yield* Effect.context<Storage | Secrets | Scope.Scope>()
+  const defaults = Context.pick(Storage, Secrets)(yield* Effect.context<Storage | Secrets>())
+  const scope = yield* Effect.scope
   const record = Effect.fnUntraced(function* (entry: Entry) {
     // A conversation in which nothing is said leaves nothing on disk.
     claimed ||= yield* claim(id)
@@ -123,7 +126,7 @@ const makeWriter = Effect.fnUntraced(function* (id: string, number: number, clai
     if (entry.message && startsTask(entry.message))
       yield* noteSession(id, { title: oneLine(typedPart(entry.message.text.slice(0, 400)), 80) })
   })
-  return (entry: Entry) => Effect.provide(record(entry), services)
+  return (entry: Entry) => record(entry).pipe(Scope.extend(scope), provideDefaults(defaults))
 })
 
 export const newSession = Effect.gen(function* () {

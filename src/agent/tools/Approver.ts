@@ -6,6 +6,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
+import { provideDefaults } from "../../domain/services.ts"
 import { allowedByRules, prefixOf } from "../../host/commandRules.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { type ApprovalRequest, User } from "../../host/User.ts"
@@ -49,8 +50,8 @@ const byRuleOrUser = Effect.gen(function* () {
     return { saved, canAsk: Option.isSome(yield* Effect.serviceOption(User)) }
   })
   return Approver.of({
-    approve: (request) => approve(request).pipe(Effect.provide(storage), oneQuestionAtATime),
-    connections: Effect.provide(connections, storage),
+    approve: (request) => approve(request).pipe(provideDefaults(storage), oneQuestionAtATime),
+    connections: connections.pipe(provideDefaults(storage)),
   })
 })
 

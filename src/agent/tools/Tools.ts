@@ -7,6 +7,7 @@ import { SetupError } from "../../domain/errors.ts"
 import { parseJson } from "../../domain/json.ts"
 import type { ToolCall, ToolSpec } from "../../domain/Message.ts"
 import { Settings, type SettingsValue } from "../../domain/Settings.ts"
+import { provideDefaults } from "../../domain/services.ts"
 import { MASK, Secrets } from "../../host/Secrets.ts"
 import type { ModelFailure } from "../../model/Models.ts"
 import { Hooks } from "./Hooks.ts"
@@ -82,7 +83,7 @@ export const makeTools = Effect.fnUntraced(function* <R>(tools: ReadonlyArray<To
         input,
         Effect.suspend(() => tool.run(input)),
       ),
-    ).pipe(Effect.mapInputContext((current: Context.Context<never>) => Context.merge(services, current)))
+    ).pipe(provideDefaults(services))
   }
 
   return Tools.of({

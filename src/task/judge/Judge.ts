@@ -5,6 +5,7 @@ import * as Layer from "effect/Layer"
 import { ProviderError } from "../../domain/errors.ts"
 import type { Message } from "../../domain/Message.ts"
 import { Settings } from "../../domain/Settings.ts"
+import { provideDefaults } from "../../domain/services.ts"
 import { bullets } from "../../domain/text.ts"
 import type { Verdict } from "../../domain/Verdict.ts"
 import { Secrets } from "../../host/Secrets.ts"
@@ -52,13 +53,13 @@ const MAX_EVIDENCE_CHARACTERS = 120_000
 const SHORT_EVIDENCE_CHARACTERS = 3000
 
 const make = Effect.gen(function* () {
-  const models = yield* Models
+  const defaults = Context.make(Models, yield* Models)
   const { screen } = yield* Secrets
   const { convergence_threshold } = yield* Settings
 
   const ask = Effect.fnUntraced(function* ({ rules = [] }: Evidence, messages: ReadonlyArray<Message>) {
     const manner = rules.length > 0 ? withRules : { system, replySchema }
-    const { message, reason } = yield* models.generate("judge", { ...manner, messages, tools: [] })
+    const { message, reason } = yield* (yield* Models).generate("judge", { ...manner, messages, tools: [] })
     const verdict = Either.mapLeft(parseVerdict(message.text || (message.calls[0]?.arguments ?? "")), (why) =>
       reason === "length" ? "it was too long, and was cut off at the output limit" : why,
     )
@@ -92,7 +93,7 @@ const make = Effect.gen(function* () {
   })
 
   const judge = Effect.fn("Judge.judge")(function* (evidence: Evidence) {
-    const window = yield* (yield* models.modelFor("judge")).contextWindow
+    const window = yield* (yield* (yield* Models).modelFor("judge")).contextWindow
     // At some four characters a token, this fills under half of the window.
     const size = Math.min(evidence.isShort ? SHORT_EVIDENCE_CHARACTERS : MAX_EVIDENCE_CHARACTERS, window * 1.5)
     return yield* judgeWithin(evidence, size).pipe(
@@ -103,7 +104,7 @@ const make = Effect.gen(function* () {
     )
   })
 
-  return Judge.of({ judge })
+  return Judge.of({ judge: (evidence) => judge(evidence).pipe(provideDefaults(defaults)) })
 })
 
 export class Judge extends Context.Tag("loop/Judge")<
