@@ -28,7 +28,11 @@ export const editorUser = ({ client, hasForms }: Editor, sessionId: () => string
     }
     const options: Array<PermissionOption> = [
       { optionId: "once", kind: "allow_once", name: "Allow" },
-      { optionId: "always", kind: "allow_always", name: "Always allow" },
+      {
+        optionId: "always",
+        kind: "allow_always",
+        name: `Always allow ${request.prefix ? `${visible(request.prefix)} …` : "this"}`,
+      },
       { optionId: "deny", kind: "reject_once", name: "Deny" },
     ]
     const chosen = yield* Effect.tryPromise(() =>

@@ -13,6 +13,7 @@ import { fenced, outputContent, textBlock, toEditorCall, toPlan } from "./toolCa
 export type Send = (update: SessionUpdate) => Effect.Effect<void>
 
 const MAX_DIFFED_BYTES = 1_000_000
+const MAX_LIVE_CHARACTERS = 8000
 /** The id under which the test command shows as a call. */
 const TESTS = "tests"
 
@@ -20,6 +21,7 @@ interface OpenCall {
   readonly shown: EditorCall
   /** The file that it changes, as it was. */
   readonly before?: string | undefined
+  /** The end of what a running command has printed. */
   output: string
 }
 
@@ -29,14 +31,14 @@ export const makeRenderer = Effect.fnUntraced(function* (send: Send) {
   const { mask } = yield* Secrets
   const { directory } = yield* Workspace
   const open = new Map<string, OpenCall>()
-  let isMidMessage = false
+  let isMidParagraph = false
 
   const say = (text: string) =>
     Effect.suspend(() => {
-      isMidMessage = true
+      isMidParagraph = !text.endsWith("\n\n")
       return send({ sessionUpdate: "agent_message_chunk", content: textBlock(text) })
     })
-  const sayParagraph = (text: string) => Effect.suspend(() => say(`${isMidMessage ? "\n\n" : ""}${text}\n\n`))
+  const sayParagraph = (text: string) => Effect.suspend(() => say(`${isMidParagraph ? "\n\n" : ""}${text}\n\n`))
 
   const changedFile = ({ kind, locations }: EditorCall) => (kind === "edit" ? locations?.[0]?.path : undefined)
   const textOf = (path: string | undefined) =>
@@ -52,7 +54,7 @@ export const makeRenderer = Effect.fnUntraced(function* (send: Send) {
     // Some servers number their calls afresh in each reply, and the protocol wants ids that are unique in a session.
     const shown = toEditorCall(call, randomName(), directory)
     open.set(call.id, { shown, output: "", before: isLive ? yield* textOf(changedFile(shown)) : undefined })
-    isMidMessage = false
+    isMidParagraph = false
     yield* send({ sessionUpdate: "tool_call", ...shown })
   })
 
@@ -60,9 +62,19 @@ export const makeRenderer = Effect.fnUntraced(function* (send: Send) {
   const diffOf = Effect.fnUntraced(function* ({ shown, before }: OpenCall) {
     const path = changedFile(shown)
     const after = before === undefined ? undefined : yield* textOf(path)
-    if (path === undefined || after === undefined) return shown.content ?? []
+    if (path === undefined || after === undefined || after === before) return shown.content ?? []
     return [{ type: "diff", path, oldText: before, newText: after } satisfies ToolCallContent]
   })
+
+  const showOutput = (id: string, delta: string) =>
+    Effect.suspend(() => {
+      const call = open.get(id)
+      if (!call) return Effect.void
+      // An update replaces a call's content, so each carries the output so far.
+      call.output = (call.output + delta).slice(-MAX_LIVE_CHARACTERS).replace(/^\p{Surrogate}/u, "")
+      const { toolCallId } = call.shown
+      return send({ sessionUpdate: "tool_call_update", toolCallId, content: [outputContent(call.output)] })
+    })
 
   const endCall = Effect.fnUntraced(function* (id: string, name: string, output: string, failed: boolean) {
     const call = open.get(id)
@@ -87,6 +99,8 @@ export const makeRenderer = Effect.fnUntraced(function* (send: Send) {
         return send({ sessionUpdate: "agent_thought_chunk", content: textBlock(update.delta) })
       case "tool_call":
         return startCall(update, true)
+      case "tool_output":
+        return showOutput(update.id, update.delta)
       case "tool_result":
         return endCall(update.id, update.name, update.output, update.failed)
       case "testing":
@@ -111,7 +125,7 @@ export const makeRenderer = Effect.fnUntraced(function* (send: Send) {
         for (const call of message.calls) yield* startCall(call, false)
       } else if (message.digest) yield* sayParagraph("*Earlier turns were summarised.*")
       else if (!message.synthetic) {
-        isMidMessage = false
+        isMidParagraph = false
         const images = (message.images ?? []).map(
           ({ mediaType, base64 }) => ({ type: "image", mimeType: mediaType, data: base64 }) as const,
         )
@@ -128,7 +142,7 @@ export const makeRenderer = Effect.fnUntraced(function* (send: Send) {
     runningCall: (id: string) => [...open].findLast(([key]) => `/${key}`.endsWith(`/${id}`))?.[1].shown,
     /** Closes the calls that a cancel cut short, such as a test run. */
     endTurn: Effect.suspend(() => {
-      isMidMessage = false
+      isMidParagraph = false
       return Effect.forEach([...open.keys()], (id) => endCall(id, "", "Interrupted.", true))
     }),
   }

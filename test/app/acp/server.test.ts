@@ -50,7 +50,7 @@ it("takes an editor through a task, approvals, a cancel and a reload", async () 
       call("shell", { command: "touch ../allowed", unsandboxed: true }),
       call("write", { path: "../denied", content: "x" }),
       "Fixed.",
-      call("shell", { command: sleep }),
+      call("shell", { command: `echo started; ${sleep}` }),
       "I remember.",
     ],
     judge: [verdict(9)],
@@ -80,6 +80,7 @@ it("takes an editor through a task, approvals, a cancel and a reload", async () 
 
   const waiting = editor.prompt(sessionId, "wait")
   await vi.waitFor(() => expect(isRunning(sleep)).toBe(true), PATIENCE)
+  await vi.waitFor(() => expect(JSON.stringify(editor.of("tool_call_update").at(-1))).toContain("started"), PATIENCE)
   await editor.agent.notify("session/cancel", { sessionId })
   expect(await waiting).toBe("cancelled")
   await vi.waitFor(() => expect(isRunning(sleep)).toBe(false), PATIENCE)
