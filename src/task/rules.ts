@@ -96,7 +96,7 @@ export const ruleVeto = ({ rule, output }: BrokenRule): string => `A rule was br
 export const countSentBack = (broken: ReadonlyArray<BrokenRule>) =>
   Effect.forEach(broken, ({ rule }) => Effect.flatMap(timestamp, (time) => sentBack.append({ rule, time })))
 
-const noteUntrustedChecks = ({ rules }: Knowledge) => {
+export const noteUntrustedChecks = ({ rules }: Knowledge) => {
   const { length } = rules.filter(({ untrustedCheck }) => untrustedCheck)
   const advice = "Read them with `loop learned`, then run `loop trust`."
   return length > 0

@@ -79,10 +79,11 @@ export const describeEvent = (event: Event): Array<Line> => {
       return event.round > 1 ? [{ text: `Round ${event.round} of ${event.maxRounds}`, style: "bold" }] : []
     case "tool_call":
       return [{ text: `→ ${describeCall(event)}`, style: "cyan" }]
-    case "tool_result":
-      return event.failed
-        ? [{ text: `  ${oneLine(event.output.split("\n").slice(-2).join(" "), 240)}`, style: "yellow" }]
-        : []
+    case "tool_result": {
+      // A failed edit says why in its first line, and then quotes the file.
+      const telling = event.name === "edit" ? event.output.split("\n", 1) : event.output.split("\n").slice(-2)
+      return event.failed ? [{ text: `  ${oneLine(telling.join(" "), 240)}`, style: "yellow" }] : []
+    }
     case "retry":
       if (event.waitMs === 0) return [{ text: event.reason, style: "yellow" }]
       return [

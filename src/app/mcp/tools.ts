@@ -17,7 +17,7 @@ import { runTask } from "../../task/runTask.ts"
 import { mayRun, planTests } from "../../task/testPlan.ts"
 import { toTestRun } from "../../task/testRound.ts"
 import { runSuite } from "../../task/tests/runSuite.ts"
-import { changesSince } from "./uncommitted.ts"
+import { changesSince } from "../review/changesSince.ts"
 
 const described = <A, I>(schema: Schema.Schema<A, I>, description: string) =>
   Schema.optional(schema).annotations({ description })

@@ -70,7 +70,7 @@ const commandsRun = (actions: ReadonlyArray<Action>, size: number): string => {
 }
 
 /** Small files are shown whole, and the large ones share what is left, so that none pushes another out of sight. */
-const fitDiff = (diff: string, size: number): string => {
+export const fitDiff = (diff: string, size: number): string => {
   if (diff.length <= size) return diff
   const files = diff.split(/^(?=diff --git )/m)
   let left = size

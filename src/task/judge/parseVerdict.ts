@@ -22,14 +22,14 @@ const braced = (text: string, start: number): string | undefined => {
 /** Bounds the work on a reply that is all braces. */
 const MAX_CANDIDATES = 200
 
-/** The JSON objects in a text that have a score, leaving out those inside another. */
-const scoredObjects = (text: string) => {
-  const found: Array<{ readonly score: unknown }> = []
+/** The JSON objects in a text that have this key, leaving out those inside another. */
+export const objectsWith = <Key extends string>(key: Key, text: string) => {
+  const found: Array<Record<Key, unknown>> = []
   let taken = 0
   for (const { index } of [...text.matchAll(/\{\s*"/g)].slice(-MAX_CANDIDATES)) {
     const source = index < taken ? "" : (braced(text, index) ?? "")
     const object = Option.getOrUndefined(parseJson(source))
-    if (!Predicate.hasProperty(object, "score")) continue
+    if (!Predicate.hasProperty(object, key)) continue
     found.push(object)
     taken = index + source.length
   }
@@ -38,7 +38,7 @@ const scoredObjects = (text: string) => {
 
 /** Finds the verdict among prose, fences or reasoning. Of several, the last is the judge's final word. */
 export const parseVerdict = (text: string): Either.Either<Verdict, string> => {
-  const verdict = scoredObjects(text).at(-1)
+  const verdict = objectsWith("score", text).at(-1)
   if (!verdict) return Either.left("there was no JSON object with a score")
   const score = typeof verdict.score === "string" && verdict.score.trim() ? Number(verdict.score) : verdict.score
   return Either.mapLeft(Schema.decodeUnknownEither(Verdict)({ ...verdict, score }), explain)

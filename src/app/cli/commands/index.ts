@@ -4,6 +4,7 @@ export const commands: CommandTable = {
   ui: () => import("./ui.ts"),
   run: () => import("./run.ts"),
   repl: () => import("./repl.ts"),
+  review: () => import("./review.ts"),
   history: () => import("./history.ts"),
   undo: () => import("./undo.ts"),
   rewind: () => import("./rewind.ts"),

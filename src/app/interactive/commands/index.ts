@@ -9,6 +9,7 @@ import { everydayCommands } from "./everyday.ts"
 import { jobCommands } from "./jobs.ts"
 import { learningCommands } from "./learning.ts"
 import { projectCommands } from "./project.ts"
+import { review } from "./review.ts"
 import { rewindCommands } from "./rewind.ts"
 
 const LONGEST_USAGE = 24
@@ -48,6 +49,7 @@ const commands: SlashCommands = {
   help: { summary: "List the commands and keys.", anytime: true, run: () => help },
   ...conversationCommands,
   ...rewindCommands,
+  review,
   ...projectCommands,
   ...jobCommands,
   ...learningCommands,
