@@ -1,5 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import * as FastCheck from "effect/FastCheck"
 import { findDefinitions, languageOf } from "../../src/domain/definitions.ts"
 import { isQuestion } from "../../src/domain/intent.ts"
 import { verdict } from "../../src/sdk/testing/scripted.ts"
@@ -111,6 +112,25 @@ describe("a fenced block", () => {
     )
     expect(apply("a.go", go, "func Size(text string) int {\n\treturn 1")).toBe(
       "package a\n\nfunc Size(text string) int {\n\treturn 1\n}\n",
+    )
+  })
+
+  it("changes the one function that it defines, even by a space in a string, and no other byte", () => {
+    const literal = FastCheck.constantFrom('" "', '""', "1", "'}'", '"$&"')
+    const file = (values) =>
+      values.map((value, index) => `// No. ${index}\nexport function f${index}() {\n  return ${value}\n}\n`).join("\n")
+    FastCheck.assert(
+      FastCheck.property(
+        FastCheck.array(literal, { minLength: 1 }),
+        FastCheck.nat(),
+        literal,
+        (values, pick, value) => {
+          const index = pick % values.length
+          const after = apply("a.js", file(values), `function f${index}() {\n\treturn ${value}\n}`)
+          expect(after).toBe(value === values[index] ? undefined : file(values.with(index, value)))
+        },
+      ),
+      { seed: 1, numRuns: 100 },
     )
   })
 

@@ -31,7 +31,7 @@ const notOwnCode = /(^|\/)(vendor|third_party|dist|build|\.[^/]+)\/|\.min\.js$|\
 export const pathsIn = (text: string): Array<string> =>
   [...new Set(text.match(/[\w./@-]{0,200}\w\.[A-Za-z]\w{0,9}\b/g))].map((path) => normalize(path))
 
-const isAmong = (path: string, mentions: ReadonlyArray<string>) =>
+export const isAmong = (path: string, mentions: ReadonlyArray<string>) =>
   mentions.some((mention) => `/${path}`.endsWith(`/${mention}`))
 
 const mostRelevant = Effect.fnUntraced(function* (paths: ReadonlyArray<string>, clues: string, cwd: string) {

@@ -61,10 +61,13 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (attempt: 
   const failed = onlyAnswers ? [] : yield* failuresAtStart(attempt)
   const context = task.context && `Earlier:\n${lastCharacters(task.context, MAX_CONTEXT)}`
   const clues = paragraphs(task.text, ...task.success, context)
-  const { sources, newPaths } = yield* loadSources(
+  const mayChangeTests = /\b(add|write|update|change|extend) ((a|an|the|some|more|new|unit) )*tests?\b/i.test(task.text)
+  const { sources: all, newPaths } = yield* loadSources(
     clues,
     failed.map(({ name, message }) => `${name}\n${message}`).join("\n"),
   )
+  // A task that names a failing test's file is about the code that it tests.
+  const sources = all.map((source) => (source.isTest && !mayChangeTests ? { ...source, isNamed: false } : source))
 
   const isAboutAll = isAboutFailingTests(task.text) || (task.testCommand !== undefined && !attempt.tester)
   const { ranking, failures } = locate(sources, clues, failed, isAboutAll)
@@ -87,7 +90,6 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (attempt: 
     isQuestion: onlyAnswers,
   })
 
-  const mayChangeTests = /\b(add|write|update|change|extend)\b[^.]{0,30}\btests?\b/i.test(task.text)
   const mayAdd = (name: string) =>
     isAdding ||
     [task.text, ...failures.map(({ message }) => message)].some((text) => text.split(/[^\w$]+/).includes(name))
