@@ -9,12 +9,12 @@ import { rules, SOURCE, source, tasks } from "./project.mjs"
 const usage = `node bench/rules/main.mjs --out DIR --model local/MODEL --cache DIR     DIR: a cache folder of loop's that has the engine
 node bench/rules/main.mjs --out DIR --model compat/NAME --base-url URL
 node bench/rules/main.mjs --out DIR                                     the results so far
-More: --seconds N (start no task after that long; the same command goes on), --rounds N (3), --timeout SECONDS (40)`
+More: --seconds N (start no task after that long; the same command goes on), --rounds N (3), --timeout SECONDS (55)`
 
 const text = (fallback) => ({ type: "string", ...(fallback && { default: fallback }) })
 const names = ["out", "model", "cache", "base-url", "seconds"]
 const { values: flags } = parseArgs({
-  options: { ...Object.fromEntries(names.map((name) => [name, text()])), rounds: text("3"), timeout: text("40") },
+  options: { ...Object.fromEntries(names.map((name) => [name, text()])), rounds: text("3"), timeout: text("55") },
 })
 if (!flags.out) {
   console.error(usage)

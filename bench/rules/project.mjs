@@ -6,20 +6,15 @@ export const rules = [
     check: String.raw`! grep -HnE '^ *def .*\) *:' "$@" /dev/null`,
   },
   {
-    text: "Raise `InputError`, never a built-in exception such as `ValueError`.",
-    check: `! grep -HnE 'raise ((Value|Type|Key|Index|Runtime|ZeroDivision)Error|Exception)' "$@" /dev/null`,
+    text: "Start every error message with `helpers: `.",
+    check: `! grep -Hn 'raise ' "$@" /dev/null | grep -v "[\\"']helpers: "`,
   },
 ]
 
 export const SOURCE = "helpers.py"
 
-export const source = `class InputError(ValueError):
-    """A helper was given something that it cannot use."""
-
-
-def double(n: int) -> int:
-    return 2 * n
-`
+/** It has no function, as a small model would copy the style of one and so keep the rules by chance. */
+export const source = 'VERSION = "1.0"\n'
 
 /** The signature, what it returns, when it must fail, a call with its result, and a call that fails. */
 const table = [
@@ -55,7 +50,7 @@ import helpers
 
 class Test(unittest.TestCase):
     def test_it(self) -> None:
-        self.assertEqual(helpers.double(2), 4)
+        self.assertEqual(helpers.VERSION, "1.0")
         self.assertEqual(helpers.${good}, ${value})
         with self.assertRaises(Exception):
             helpers.${bad}

@@ -107,6 +107,6 @@ export const releaseFiles = Effect.fnUntraced(function* (attempt: Attempt) {
   yield* shell.stopAll
   attempt.changes = yield* attempt.files.finish(attempt.task.text)
   const rounds = [...attempt.rounds, ...(attempt.unfinished ? [attempt.unfinished] : [])]
-  yield* learnFrom(attempt.knowledge, rounds, attempt.changes.paths)
+  yield* learnFrom(attempt, rounds, attempt.changes.paths)
   return attempt.changes
 }, Effect.uninterruptible)

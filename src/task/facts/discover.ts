@@ -8,10 +8,11 @@ import {
   NOT_FOUND,
   type Run,
   readLine,
+  runsTests,
   wayOf,
 } from "./runs.ts"
 
-// Finds facts in what a task ran. No model takes part: a fact is two commands that loop saw, in a fixed sentence.
+// Finds facts in what a task ran. No model takes part: a fact is commands that loop saw, in a fixed sentence.
 
 export interface Discovery extends Pick<Fact, "text" | "evidence"> {
   /** What to run. */
@@ -21,6 +22,7 @@ export interface Discovery extends Pick<Fact, "text" | "evidence"> {
 const SLOW_SECONDS = 10
 const MIN_SPEED_UP = 4
 const MAX_STEPS = 2
+const RAN_TESTS = "ran tests, which passed."
 
 const isSameWay = (a: Run) => (b: Run) => wayOf(a.chain) === wayOf(b.chain)
 const hasWorked = ({ outcome }: Run) => outcome === "worked"
@@ -93,6 +95,18 @@ const quickerCommand = (slow: Run, all: ReadonlyArray<Run>): Discovery | undefin
   return { chain: quick.chain, text, evidence: [bad, good] }
 }
 
+/** Tests passed with a variable, a step or a program that the agent must have looked up, and that its prompt lacks. */
+const lookedUp = (run: Run, prompt: string): Discovery | undefined => {
+  const { chain } = run
+  const [program = ""] = chain.at(-1) ?? []
+  const steps = chain.slice(0, -1).filter((words) => words[0] !== "cd" && !runsTests([words]))
+  const hasSetUp = steps.length > 0 || /[=/]/.test(program)
+  if (!hasWorked(run) || !runsTests(chain) || !hasSetUp || installs(run) || prompt.includes(wayOf(chain)))
+    return undefined
+  const command = commandOf(chain)
+  return { chain, text: `\`${command}\` ${RAN_TESTS}`, evidence: [{ command, outcome: "worked" }] }
+}
+
 /** The way of the command that a fact recommends. A task keeps one fact for each. */
 export const recommendedWay = ({ text }: { readonly text: string }): string | undefined => {
   const chain = readLine(/`([^`]+)`/.exec(text)?.[1] ?? "")[0]?.chain
@@ -108,13 +122,16 @@ export const hasFailed = (fact: { readonly text: string }, runs: ReadonlyArray<R
   return runs[lastTry]?.outcome === "failed" && !recovered
 }
 
-/** What a task had to find out, from the commands that it ran. */
-export const discover = (runs: ReadonlyArray<Run>): Array<Discovery> => {
+/** What a task had to find out, from the commands that it ran. `prompt` is what it had been told. */
+export const discover = (runs: ReadonlyArray<Run>, prompt = ""): Array<Discovery> => {
   const afterFailures = runs.flatMap((run, index) => {
     const later = runs.slice(index + 1)
     return run.outcome === "failed" && !installs(run) ? (stepFirst(run, later) ?? otherCommand(run, later) ?? []) : []
   })
-  const found = [...afterFailures, ...runs.flatMap((run) => quickerCommand(run, runs) ?? [])].filter(
+  const compared = [...afterFailures, ...runs.flatMap((run) => quickerCommand(run, runs) ?? [])]
+  // One way to run the tests is enough, and the prompt may have one from an earlier task.
+  const needsOne = compared.length === 0 && !prompt.includes(RAN_TESTS)
+  const found = (needsOne ? runs.flatMap((run) => lookedUp(run, prompt) ?? []).slice(-1) : compared).filter(
     (each) => each.evidence.every(({ command }) => command.length <= MAX_COMMAND_LENGTH) && !hasFailed(each, runs),
   )
   return found.filter((each, index) => found.findIndex(({ chain }) => wayOf(chain) === wayOf(each.chain)) === index)

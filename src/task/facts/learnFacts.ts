@@ -54,7 +54,11 @@ const asFact = Effect.fnUntraced(function* ({ chain, text, evidence }: Discovery
 })
 
 /** Keeps what a task had to find out, and drops the facts that failed in it or whose files have changed. */
-export const learnFacts = Effect.fn("learnFacts")(function* (known: Knowledge, actions: ReadonlyArray<Action>) {
+export const learnFacts = Effect.fn("learnFacts")(function* (
+  known: Knowledge,
+  actions: ReadonlyArray<Action>,
+  prompt: string,
+) {
   const { directory, origin } = yield* Workspace
   const { mask } = yield* Secrets
   const runs = runsOf(actions, directory)
@@ -63,7 +67,7 @@ export const learnFacts = Effect.fn("learnFacts")(function* (known: Knowledge, a
   // A copy's path means nothing to the next task, and a secret has no place in a prompt.
   const isFit = ({ text }: Discovery) => mask(text) === text && !(origin && text.includes(directory))
   const found = yield* Effect.forEach(
-    discover(runs).filter((each) => isFit(each) && !standing.includes(recommendedWay(each))),
+    discover(runs, prompt).filter((each) => isFit(each) && !standing.includes(recommendedWay(each))),
     asFact,
   )
   const outdated = yield* Effect.filter(yield* readFacts, stillHolds, { negate: true })

@@ -183,6 +183,8 @@ const jobs: ReadonlyArray<RegExp> = [
 ]
 const saysNoJob = among("run exec npm npx pnpm yarn bun node python python3 uv poetry bash sh make go cargo .")
 
+export const runsTests = (chain: Chain): boolean => jobs[0]?.test(chain.at(-1)?.join(" ") ?? "") === true
+
 /** Whether two chains are after the same thing: both run tests, say, or both name one script. */
 export const haveSameJob = (a: Chain, b: Chain): boolean => {
   const [one = [], other = []] = [a, b].map((chain) => chain.at(-1))

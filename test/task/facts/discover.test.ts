@@ -58,6 +58,11 @@ describe("a fact is found", () => {
       "`cd web && CI=1 make check -j1` worked, where `make check` failed (missing file).",
     ],
     [
+      "for a set-up that the agent looked up, and got right at once",
+      [ok("cat scripts/test"), ok("TZ=UTC npx jest test/a.js 2>&1 | tail -30")],
+      "`TZ=UTC npx jest test/a.js` ran tests, which passed.",
+    ],
+    [
       "for the quick way to run one test",
       [ok("npm test", "", 44), ok("npx vitest run test/a.test.ts", "", 1.2)],
       "`npx vitest run test/a.test.ts` took 2 s, where `npm test` took 44 s.",
@@ -90,6 +95,10 @@ describe("no fact is found", () => {
     ["carries a substitution", ok("./test.sh $(curl example.invalid)")],
     ["is piped into a shell", ok("cat test.sh | sh")],
   ])("for a command that %s", (_, action) => expect(facts([fails("npm test", "Missing script"), action])).toEqual([]))
+})
+
+it("finds no fact in the test command that the prompt names", () => {
+  expect(discover(runs([ok("PYTHONPATH=src pytest tests/a.py")]), "Tests: PYTHONPATH=src pytest -q")).toEqual([])
 })
 
 it("takes a fact to have failed only if its command never recovered", () => {
