@@ -7,6 +7,7 @@ import { isOlderThan, type Period, periodsOfChange } from "../WriteLog.ts"
 import { type Checkpoint, changesBetween, type FileChange } from "./Checkpoint.ts"
 import { ignoredBy, isIgnoreFile } from "./entries.ts"
 import { type GitChange, gitChangesBetween, isObject, isRef } from "./gitState.ts"
+import { isRebuildable } from "./ignoredFiles.ts"
 import { type Change, holdsFile, statOf } from "./restore.ts"
 
 // The system does not say who wrote a file. So a change is told by its time, and by what was running then.
@@ -18,7 +19,9 @@ import { type Change, holdsFile, statOf } from "./restore.ts"
 export const cameIntoView = Effect.fnUntraced(function* (changes: ReadonlyArray<FileChange>, earlier: Checkpoint) {
   const { root } = yield* Workspace
   const added = changes.filter(({ before }) => before === null)
-  const paths = added.flatMap(({ path, ignored }) => (ignored ? [] : path))
+  // Any other ignored file would be in the earlier checkpoint, had it been there.
+  const mayBeLeftOut = (path: string) => earlier.ignored === undefined || isRebuildable(path)
+  const paths = added.flatMap(({ path, ignored }) => (!ignored && mayBeLeftOut(path) ? path : []))
   const rulesChanged = paths.length > 0 && changes.some(({ path }) => isIgnoreFile(path))
   const wereIgnored = rulesChanged ? yield* ignoredBy(earlier.files, paths) : []
   // A file that moved along with its folder is old too, but its content has left another path.

@@ -24,6 +24,10 @@ const rebuildableFolder = new RegExp(
 const marker = /^(CACHEDIR\.TAG|pyvenv\.cfg|CMakeCache\.txt|conda-meta)$/
 const rebuildableFile = /(\.(py[co]|o|class|tsbuildinfo|sw[op])|^\.(DS_Store|coverage|eslintcache))$/
 
+/** Whether an ignored file is left out for its name, or for a folder's. */
+export const isRebuildable = (path: string): boolean =>
+  rebuildableFile.test(basename(path)) || foldersOf(path).some((folder) => rebuildableFolder.test(basename(folder)))
+
 /** Stores the ignored files that cannot be made again. `unkept` and `rebuildable` are the absolute paths of the rest. */
 export const keepIgnored = Effect.fnUntraced(function* (ignored: ReadonlyArray<string>) {
   const { root } = yield* Workspace

@@ -37,6 +37,14 @@ describe("loop rewind", () => {
     expect([project.read("a.txt"), project.has("b.txt")]).toEqual(["mine", false])
   })
 
+  it("removes a new ignored file that has since come into view", async () => {
+    const project = makeProject({ ".gitignore": "*.db\n" })
+    project.write("a.db", "mine")
+    await runSteps(project, [shell("rm a.db .gitignore; mkdir a.db; touch a.db/inner")])
+    await rewind(project, "1")
+    expect(project.read("a.db")).toBe("mine")
+  })
+
   it("leaves the user's own commits, unless forced", async () => {
     const project = makeProject()
     await runSteps(project, [write("a.txt", "agent")])

@@ -182,8 +182,9 @@ const play = async (seed, template, templateGit) => {
     const { status } = yield* undoLastTask()
     if (lookAgain()) return "undo"
     if (status === "undone") yield* undoLastTask()
-    const tried = steps.map((_, step) => step).filter((step) => step === 0 || lost.some(({ time }) => time))
-    for (const step of tried) {
+    for (const [step, { checkpoint }] of steps.entries()) {
+      const mayHold = ({ time }) => (time ? checkpoint.time >= time : step === 0)
+      if (!lost.some(mayHold) && !(isGitLost && step === 0)) continue
       const rewound = yield* rewinding(`1.${step}`)
       if (lookAgain()) return "rewind"
       if (rewound.status === "rewound") yield* undoLastTask()
