@@ -4,7 +4,7 @@ import { Environment } from "../../domain/Environment.ts"
 import { loopFolders } from "../folders.ts"
 import { holdsSecrets } from "../sensitive.ts"
 import { Workspace } from "../Workspace.ts"
-import { type Budget, type Group, treeOfFiles, withinBudget } from "./extraFiles.ts"
+import { type Budget, type ExtraFile, type Group, treeOfFiles, withinBudget } from "./extraFiles.ts"
 import { foldersOf, itemsIn, statOf } from "./restore.ts"
 
 const BUDGET: Budget = { files: 10_000, bytes: 256 * 2 ** 20 }
@@ -37,17 +37,17 @@ export const keepIgnored = Effect.fnUntraced(function* (ignored: ReadonlyArray<s
   const rebuildable: Array<string> = []
 
   /** Adds the files at a path to a list. Gives false once they are too many. */
-  const collect = (path: string, isFolder: boolean, files: Array<string>): boolean => {
-    const [full, name] = [`${root}/${path}`, basename(path)]
-    if (name === ".git" && isFolder) return true
-    if (!own.has(full) && holdsSecrets(full, root, env)) return secrets.push(full) > 0
+  const collect = (path: string, name: string, isFolder: boolean, files: Array<string>): boolean => {
+    const full = `${root}/${path}`
+    if (name === ".git") return true
     if (!isFolder) {
       const isLongLog = name.endsWith(".log") && (statOf(full)?.size ?? 0) > MAX_LOG_BYTES
-      return name === ".git" || isLongLog || rebuildableFile.test(name) || files.push(path) <= BUDGET.files
+      return isLongLog || rebuildableFile.test(name) || files.push(path) <= BUDGET.files
     }
+    if (!own.has(full) && holdsSecrets(full, root, env)) return secrets.push(full) > 0
     const items = own.has(full) || rebuildableFolder.test(name) ? undefined : itemsIn(full)
     if (!items || items.some((item) => marker.test(item.name))) return rebuildable.push(full) > 0
-    return items.every((item) => collect(join(path, item.name), item.isFolder, files))
+    return items.every((item) => collect(`${path}/${item.name}`, item.name, item.isFolder, files))
   }
 
   const listed = new Set(ignored)
@@ -55,9 +55,15 @@ export const keepIgnored = Effect.fnUntraced(function* (ignored: ReadonlyArray<s
     .filter((path) => !foldersOf(path).some((folder) => listed.has(folder)))
     .map((path): Group => {
       const files: Array<string> = []
-      const isWhole = collect(path, statOf(join(root, path))?.isDirectory() ?? false, files)
+      const isWhole = collect(path, basename(path), statOf(join(root, path))?.isDirectory() ?? false, files)
       return { base: root, path, files: isWhole ? files : undefined }
     })
   const { kept, unkept } = withinBudget(groups, BUDGET)
-  return { tree: yield* treeOfFiles(root, kept.get(root) ?? []), unkept: [...unkept, ...secrets], rebuildable }
+  const files: Array<ExtraFile> = []
+  for (const file of kept.get(root) ?? []) {
+    const full = `${root}/${file.path}`
+    if (holdsSecrets(full, root, env)) secrets.push(full)
+    else files.push(file)
+  }
+  return { tree: yield* treeOfFiles(root, files), unkept: [...unkept, ...secrets], rebuildable }
 })
