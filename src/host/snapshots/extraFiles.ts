@@ -79,7 +79,9 @@ export const treeOfFiles = Effect.fnUntraced(function* (base: string, files: Rea
   const name = shortHash(base)
   const memo = join(storeOf(workspace), "folders", name)
   const inStore = <A>(operation: () => A) => onDisk(`Could not write a checkpoint to ${memo}`, operation)
-  const stamps = sha256(files.map(({ path, stats }) => `${path} ${stats.ino} ${stats.size} ${stats.ctimeMs}`).join("\0"))
+  const stamps = sha256(
+    files.map(({ path, stats }) => `${path} ${stats.ino} ${stats.size} ${stats.ctimeMs}`).join("\0"),
+  )
   const isSettled = files.every(({ stats }) => stats.ctimeMs < Date.now() - RECENT_MS)
   const [lastStamps, lastTree] = (yield* inStore(() => (existsSync(memo) ? readFileSync(memo, "utf8") : ""))).split(" ")
   if (lastTree && lastStamps === stamps) return yield* Effect.as(keep(lastTree), lastTree)

@@ -182,8 +182,10 @@ const play = async (seed, template, templateGit) => {
     const { status } = yield* undoLastTask()
     if (lookAgain()) return "undo"
     if (status === "undone") yield* undoLastTask()
-    for (const [step, { checkpoint }] of steps.entries()) {
-      const mayHold = ({ time }) => (time ? checkpoint.time >= time : step === 0)
+    for (const step of steps.keys()) {
+      // A checkpoint may take in a save that came just after it began.
+      const nextBegan = steps[step + 1]?.checkpoint.time ?? Number.POSITIVE_INFINITY
+      const mayHold = ({ time }) => (time ? nextBegan >= time : step === 0)
       if (!lost.some(mayHold) && !(isGitLost && step === 0)) continue
       const rewound = yield* rewinding(`1.${step}`)
       if (lookAgain()) return "rewind"
