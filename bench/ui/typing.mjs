@@ -66,7 +66,9 @@ const timeKeys = async (when) => {
   show(`a key ${when} (median)`, times.sort((a, b) => a - b)[50])
 }
 
-show("start, to the status line", await time("", /% context/))
+const [firstFrame, statusLine] = await Promise.all([time("", /›/), time("", /% context/)])
+show("start, to the first frame", firstFrame)
+show("start, to the status line", statusLine)
 await timeKeys("at turn 0")
 for (let turn = 1; turn <= turns; turn++) {
   await time(`task ${turn}\r`, idle)

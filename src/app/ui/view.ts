@@ -60,9 +60,10 @@ export const makeView = (controls: (width: number) => Pick<Frame, "dialog" | "ed
       state = next
       print(blocks)
     },
+    /** Draws at once: at start-up, a timer would not fire until all else is set up. */
     open: () => {
       isOpen = true
-      redrawIn(0)
+      draw()
     },
     /** Prints what is owed, and takes the live area away. */
     close: () => {

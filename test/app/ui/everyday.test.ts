@@ -30,6 +30,11 @@ it("offers a plan and carries it out under /test, then rewinds, resumes, trusts 
 
   terminal.press("Escape", "Escape")
   await terminal.sees("→ 1. Carry out this plan.")
+  terminal.press("Escape")
+  await terminal.sees("Not answered.")
+  await terminal.isIdle()
+  terminal.send("/rewind")
+  await terminal.sees("→ 1. Carry out this plan.")
   terminal.press("Enter")
   await terminal.sees("Take back what?")
   terminal.press("Down")
@@ -128,4 +133,11 @@ it("takes a key on the first run, never shows it, stores it privately, and lists
   expect(asked).toEqual(["small"])
   expect(terminal.all()).not.toMatch(/made-up-key|wrong-key/)
   expect((await loop(project, ["run", "--no-judge", "hi"], { env })).stdout).toBe("Hello.\n")
+})
+
+it("runs a project's own /test in place of the built-in one", async () => {
+  const project = makeProject({ ".claude/commands/test.md": "Write tests for $ARGUMENTS." })
+  const { stdout } = await loop(project, ["repl", "-m", "echo"], { input: "/test add\n/help\n" })
+  expect(stdout).toContain("Write tests for add.")
+  expect(stdout.match(/^\/test /gm)).toHaveLength(1)
 })
