@@ -192,7 +192,9 @@ export const openUi = Effect.fnUntraced(function* ({ completions, history, onPro
     view.print([{ kind: "question", text }])
     process.stdout.write(BELL)
     // A question also ends when the command that caused it does.
-    const withdraw = Effect.sync(() => view.print([{ kind: "lines", lines: [{ text: "  Not answered.", style: "dim" }] }]))
+    const withdraw = Effect.sync(() =>
+      view.print([{ kind: "lines", lines: [{ text: "  Not answered.", style: "dim" }] }]),
+    )
     const answer = yield* Effect.onInterrupt(open(keys ? oneKeyQuestion(asked) : question(asked)), () => withdraw)
     const meaning = new Map(Object.entries(keys ?? {})).get(answer) ?? choices[Number(answer) - 1]
     view.print([{ kind: "said", text: meaning ?? (answer || "(no answer)") }])
