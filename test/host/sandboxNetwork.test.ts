@@ -88,12 +88,19 @@ describe.runIf(process.platform === "linux")("hosts", () => {
     const files = { "package.json": "{}", "package/package.json": '{"name":"a","version":"1.0.0"}' }
     await inProject(files, { env: { npm_config_registry: `http://registry.test:${port}` } }, function* (project) {
       tarball = execFileSync("tar", ["cz", "package"], { cwd: project.root })
-      const install = sh("npm install a --no-audit --no-update-notifier")
+      const install = sh("npm install a --no-audit")
       expect(yield* install).toMatch(/ENOTFOUND.*refused the host registry\.test.*sandbox\.hosts/s)
       expect(yield* install.pipe(answering("once"))).toContain("added 1 package")
       expect([project.has("node_modules/a"), project.has("../home/.npm")]).toEqual([true, false])
     })
   })
+
+  it("are not asked for by `npm test` itself", () =>
+    inProject({ "package.json": '{"scripts":{"test":"true"}}' }, {}, function* () {
+      const asked = []
+      yield* runSuite({ command: "npm test", directory: "" }).pipe(answering("deny", asked))
+      expect(asked).toEqual([])
+    }))
 
   it("are reached through the user's proxy, which commands do not see", async () => {
     const [origin, seen] = [await listen(), []]

@@ -66,6 +66,9 @@ const noRetries = {
   CARGO_NET_RETRY: "0",
 }
 
+/** Otherwise every `npm test` would ask the user for npm's registry. */
+const noUpdateCheck = { npm_config_update_notifier: "false" }
+
 /** Where no overlay can be had, as on macOS, the common tools are sent to caches of `loop`'s own. */
 const redirectedCaches = (folder: string): Variables => ({
   GOCACHE: join(folder, "go"),
@@ -193,6 +196,7 @@ export const makeLauncher = Effect.gen(function* () {
         ...(mode === "tests" || settings.network ? {} : noRetries),
         ...variables,
         ...net.variables,
+        ...noUpdateCheck,
         ...borrowed,
         ...caches,
         ...temp,

@@ -43,10 +43,12 @@ describe.each([
     expect(yield* sh("echo $PATH")).toContain(`${project.path(".venv/bin")}:${project.env.PATH}\n`)
   })
 
-  test("adds no variable to what the user's tests see", function* (project) {
+  test("adds no variable that could change what the user's tests do", function* (project) {
     const { output } = yield* (yield* Shell).run("env -0", { mode: "tests", timeoutSeconds: 30 })
     const names = output.split("\0").map((line) => line.split("=")[0])
-    expect(names.filter((name) => !(name in project.env) && !/^(_|SHLVL|(OLD)?PWD|)$/.test(name))).toEqual([])
+    expect(
+      names.filter((name) => !(name in project.env) && !/^(_|npm_config_update_notifier|SHLVL|(OLD)?PWD|)$/.test(name)),
+    ).toEqual([])
   })
 
   test("never loses output, a thousand times over", function* () {
