@@ -38,7 +38,7 @@ const notPassingIn = (run: SuiteResult, names: ReadonlyArray<string>) => {
  * Finds the tests that a commit turns from failing to passing. They have to fail twice and pass twice. The `touched`
  * test files go first, as most commits that make no task show it there, and the whole suite runs only once.
  */
-export const verify = Effect.fnUntraced(function* (
+const verifyOn = Effect.fnUntraced(function* (
   trees: TaskTrees,
   tests: Tests,
   { touched, borrowed }: { readonly touched: ReadonlyArray<string>; readonly borrowed: ReadonlyArray<string> },
@@ -81,3 +81,12 @@ export const verify = Effect.fnUntraced(function* (
     .filter(passingIn(whole))
   return verified({ ...scoring, ignored: [...ignored, ...unsteady], passing: (scoring.passing ?? 0) - unsteady.length })
 }, Effect.scoped)
+
+/** A commit that touches many test files, as a new name does, usually shows in the first few. */
+const FIRST_FILES = 3
+
+export const verify: typeof verifyOn = Effect.fnUntraced(function* (trees, tests, { touched, borrowed }) {
+  const first = yield* verifyOn(trees, tests, { touched: touched.slice(0, FIRST_FILES), borrowed })
+  if (!("reason" in first) || touched.length <= FIRST_FILES) return first
+  return yield* verifyOn(trees, tests, { touched: touched.slice(FIRST_FILES), borrowed })
+})
