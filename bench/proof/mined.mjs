@@ -1,4 +1,4 @@
-// Mines a clone, then has scripted agents try each task: the real fix, no change, and two cheats. See docs/mining.md.
+// Mines a clone, then has scripted agents try each task: the real fix, no change, and two cheats. See docs/mining-benchmark.md.
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"

@@ -30,10 +30,11 @@ it(
     })
     project.write("calc.js", project.read("calc.js").replace("a - b", "a + b"))
     project.write("test/add.js", testFile({ adds: "calc.add(2, 3) === 5" }))
+    for (const n of [1, 2, 3]) project.write(`test/a${n}.js`, testFile({ [`passes anyway ${n}`]: "true" }))
     project.commit("Make add add")
 
     const { json, stderr } = await loop(project, ["mine", "--no-llm", "--json"])
-    const scoring = { failToPass: ["adds"], ignored: ["drifted"], passing: 2, borrowed: ["version.js"] }
+    const scoring = { failToPass: ["adds"], ignored: ["drifted"], passing: 5, borrowed: ["version.js"] }
     expect(json(), stderr).toMatchObject([{ kind: "commit", test: "node --test", scoring }])
     expect(stderr).toContain("loop mine --synthetic")
 
