@@ -42,7 +42,7 @@ export interface SessionRequest {
 }
 
 /** An editor's thread is one conversation, so changing conversations is the editor's job. */
-const editorsOwn = ["clear", "session", "resume", "quit", "copy"]
+const editorsOwn = ["clear", "session", "resume", "rewind", "quit", "copy"]
 
 const availableModes = [
   { id: "work", name: "Work", description: "Change files, run the tests and judge the result." },

@@ -55,6 +55,21 @@ describe("the change", () => {
     }),
   )
 
+  it.live("withholds what a deny rule names, also under a new name", () =>
+    withProject(
+      { "payroll/a.csv": "old salary\n", "payroll/b.csv": "moved salary\n" },
+      function* (project) {
+        project.write("payroll/a.csv", "new salary\n")
+        project.git("mv", "payroll/b.csv", "b.csv")
+        expect(yield* findChange({})).toMatchObject({
+          diff: "",
+          withheld: expect.arrayContaining(["payroll/a.csv", "b.csv"]),
+        })
+      },
+      { settings: { files: { deny_read: ["payroll/**"] } } },
+    ),
+  )
+
   it.live("shows source beside a huge generated file", () =>
     withProject({ "a.lock": "", "b.js": "" }, function* (project) {
       project.write("a.lock", "a line of a lock file\n".repeat(100_000))
