@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { knowledgeInUse } from "../../agent/context/knowledge.ts"
 import { emit } from "../../domain/Event.ts"
 import type { TestRun } from "../../domain/public.ts"
+import { Settings } from "../../domain/Settings.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { importTree } from "../../learning/mine/trees.ts"
@@ -18,7 +19,7 @@ const untested = (notTested: string) => ({ test: null, notTested })
 
 const testChange = Effect.fnUntraced(function* (change: Change, snapshot: string, testCommand: string | undefined) {
   const plan = yield* planTests({ testCommand }, change.changedFiles)
-  if (!plan) return untested("No test command is set or was found.")
+  if (!plan) return untested((yield* Settings).tests ? "No test command is set or was found." : "Tests are turned off.")
   if (!(yield* mayRun(plan))) return untested(`\`${plan.command}\` was not allowed to run.`)
   yield* emit({ type: "testing", command: plan.command })
   const now = yield* runInCopy(snapshot, plan)
