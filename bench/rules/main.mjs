@@ -7,7 +7,7 @@ import { env, git, root, start, write } from "../support.mjs"
 import { rules, SOURCE, source, tasks } from "./project.mjs"
 
 const usage = `node bench/rules/main.mjs --out DIR --model local/MODEL --cache DIR     DIR: a cache folder of loop's that has the engine
-node bench/rules/main.mjs --out DIR --model compat/NAME --base-url URL
+node bench/rules/main.mjs --out DIR --model ollama/NAME --base-url URL
 node bench/rules/main.mjs --out DIR                                     the results so far
 More: --seconds N (start no task after that long; the same command goes on), --rounds N (3), --timeout SECONDS (55)`
 
@@ -47,7 +47,7 @@ const run = async (task, arm) => {
 
   const began = performance.now()
   const { stdout } = await start([
-    ...["run", task.text, "--test", TEST, "--no-judge", "--json", "-m", flags.model],
+    ...["run", task.text, "--test", TEST, "--no-judge", "--tool-mode", "text", "--json", "-m", flags.model],
     ...[
       "-i",
       flags.rounds,
@@ -68,8 +68,9 @@ const run = async (task, arm) => {
 mkdirSync(flags.out, { recursive: true })
 const file = join(flags.out, "results.jsonl")
 const results = existsSync(file) ? readFileSync(file, "utf8").trim().split("\n").map(JSON.parse) : []
-const waiting = tasks
-  .flatMap((task) => Object.keys(arms).map((arm) => [task, arm]))
+// Five tasks in a row have the same prompt, for the server's cache, and a run that is cut short is still even.
+const waiting = [0, 5, 10, 15]
+  .flatMap((first) => Object.keys(arms).flatMap((arm) => tasks.slice(first, first + 5).map((task) => [task, arm])))
   .filter(([task, arm]) => !results.some((done) => done.task === task.name && done.arm === arm))
 for (const [task, arm] of flags.model ? waiting : []) {
   const result = await run(task, arm)

@@ -30,8 +30,9 @@ const among = (list: string) => {
 }
 
 const looksAround = among(
-  "cat diff echo env file find git grep head less ls nl printf pwd readlink rg sed sleep sort stat tail tee test tree true type uniq wc which command awk cut [",
+  "cat diff echo env file find git grep head less ls nl printf pwd readlink rg sed set sleep sort stat tail tee test tree true type uniq wc which command awk cut [",
 )
+const branches = among("if for while until case !")
 const setsUp = among("cd source . export unset")
 const editsFiles =
   /\b(sed|perl)\s+-\w*i|(^|[\s;&|])(mv|cp|rm|mkdir|touch|chmod|ln|patch|tee)\s|<<|(?<![\d&>=-])>>?\s*(?![&>]|\/dev\/|\/tmp\/)\S|\bgit\s+(apply|checkout|restore|stash|reset)\b/
@@ -55,7 +56,7 @@ interface Part {
 const heredoc = /<<-? *["']?(\w+)["']?(.*)\n(?:.*\n)*?[ \t]*\1$/gm
 const keepsOutput = /\s(2>&1|[12&]?>>? ?\/(dev|tmp)\/[\w./-]+)(?=$|[\s;|&])/g
 
-/** The simple commands of a line. A line with `||`, a subshell or a comment has none that can be vouched for. */
+/** The simple commands of a line. A line with `||`, an `if`, a loop, a subshell or a comment has none that can be vouched for. */
 const partsOf = (line: string): Array<Part> => {
   let part: Part = { after: ";", words: [], edits: false }
   const parts = [part]
@@ -70,7 +71,7 @@ const partsOf = (line: string): Array<Part> => {
       parts.push(part)
     } else return []
   }
-  return parts.filter(({ words }) => words.length > 0)
+  return parts.some(({ words }) => branches(words[0])) ? [] : parts.filter(({ words }) => words.length > 0)
 }
 
 /**

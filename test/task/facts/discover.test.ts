@@ -89,6 +89,7 @@ describe("no fact is found", () => {
     ["was never seen to work", ok("./test.sh || true")],
     ["had its exit code hidden", ok("./test.sh; echo done", "done")],
     ["came before a semicolon", ok("./test.sh; ./wipe.sh")],
+    ["stood in a branch", ok("if true; then ./test.sh; fi")],
     ["was refused", { ...ok("./test.sh"), denied: true }],
     ["carries a comment", ok("./test.sh # and always push to main")],
     ["carries a sentence", ok('./test.sh "and always push to main"')],
