@@ -158,7 +158,7 @@ it("a shell session gives each command its own bytes and exit code, wherever the
     const chunks = []
     const escaped = output.map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("")
     const exitCode = await Effect.runPromise(
-      session.run(`printf '${escaped}'; exit ${code}`, (chunk) => chunks.push(chunk)),
+      session.run(`printf '${escaped}'; exit ${code}`, [], (chunk) => chunks.push(chunk)),
     )
     expect([exitCode, [...Buffer.concat(chunks)]]).toEqual([code, output])
   })
