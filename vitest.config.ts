@@ -4,6 +4,7 @@ import { defineConfig } from "vitest/config"
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/codeCache.ts",
     // Tests spend much of their time waiting for git, shells and terminals, so even two cores keep three busy.
     maxWorkers: Math.max(3, availableParallelism() - 1),
     testTimeout: 60_000,

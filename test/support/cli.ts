@@ -1,14 +1,19 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { readdirSync, readFileSync } from "node:fs"
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { onTestFinished } from "vitest"
+import { inject, onTestFinished } from "vitest"
 
 /** The built bin. `npm test` builds it first; the install check names an installed one. */
 export const bin = process.env.LOOP_TEST_BIN ?? join(import.meta.dirname, "../../dist/loop.cjs")
 
 /** Starts `loop` in a project. With `input: "open"`, stdin is left for the test to write to. */
 export const startLoop = (project, args, { input = undefined, env = {}, cwd = project.root, program = bin } = {}) => {
+  const codeCache = join(project.loopHome, "cache/code")
+  if (!existsSync(codeCache)) {
+    mkdirSync(codeCache, { recursive: true, mode: 0o700 })
+    cpSync(inject("codeCache"), codeCache, { recursive: true })
+  }
   const child = spawn(process.execPath, [program, ...args], {
     cwd,
     env: { ...project.env, ...env },
