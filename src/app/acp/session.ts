@@ -31,7 +31,8 @@ import { makeRenderer, type Send } from "./renderer.ts"
 export interface ServerOptions {
   readonly overrides: ReadonlyArray<Source>
   readonly yes: boolean
-  readonly mayBeChat: boolean
+  /** `--test`. */
+  readonly test: string | undefined
 }
 
 export interface SessionRequest {
@@ -81,7 +82,7 @@ const takePrompt = Effect.fnUntraced(function* (blocks: ReadonlyArray<ContentBlo
 export const openSession = Effect.fn("openSession")(function* (
   editor: Editor,
   { cwd, mcpServers = [], sessionId }: SessionRequest,
-  { overrides, yes, mayBeChat }: ServerOptions,
+  { overrides, yes, test }: ServerOptions,
 ) {
   yield* recoverAtStart(cwd)
   const project = yield* Layer.build(projectLayer(cwd, [...overrides, serversAsSource(mcpServers)]))
@@ -101,14 +102,14 @@ export const openSession = Effect.fn("openSession")(function* (
       return held ? Effect.sync(() => void held?.push(renderer.show(update))) : renderer.show(update)
     })
 
-  const criteria = { success: [], failure: [] }
+  const criteria = { success: [], failure: [], testCommand: test || undefined }
   const interaction = makeInteraction({
     show,
     hasStatusLine: false,
     criteria,
     attachments: [],
     isolate: false,
-    mayBeChat,
+    mayBeChat: test === undefined,
   })
   const services = yield* Layer.scoped(Interaction, interaction).pipe(
     Layer.provideMerge(interactionLayer({ resume: sessionId, yes }, false)),

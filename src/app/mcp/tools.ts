@@ -30,16 +30,19 @@ const TaskInput = Schema.Struct({
 })
 
 /** The caller is another agent, so its test command is not the user's own: outside a sandbox it needs approval. */
-const toTask = Effect.fnUntraced(function* ({ task, success = [], failure = [], test }: typeof TaskInput.Type) {
+const toTask = Effect.fnUntraced(function* (
+  { task, success = [], failure = [], test }: typeof TaskInput.Type,
+  usersTest: string | undefined,
+) {
   const sandbox = yield* (yield* Sandbox).state
   if (test && !sandbox.on) yield* requireApproval({ action: "run", subject: test, reason: sandbox.why })
-  return { text: task, success, failure, testCommand: test || undefined } satisfies Task
+  return { text: task, success, failure, testCommand: test || usersTest || undefined } satisfies Task
 })
 
 const asJson = (value: unknown, failed = false) => ({ text: JSON.stringify(value), failed })
 
 /** Each call is a conversation of its own. Calls that work in the user's folder take turns. */
-export const makeMcpTools = (options: { readonly isolate: boolean }) => {
+export const makeMcpTools = (options: { readonly isolate: boolean; readonly test: string | undefined }) => {
   const inTurn = Effect.unsafeMakeSemaphore(1).withPermits(1)
 
   const run = makeTool({
@@ -52,7 +55,7 @@ export const makeMcpTools = (options: { readonly isolate: boolean }) => {
       isolate: described(Schema.Boolean, "Work in a git worktree, and merge only what passes."),
     }),
     run: Effect.fnUntraced(function* (input) {
-      const task = yield* toTask(input)
+      const task = yield* toTask(input, options.test)
       const running =
         input.isolate || options.isolate
           ? runIsolated(userAgentLayer, task)
@@ -79,7 +82,7 @@ export const makeMcpTools = (options: { readonly isolate: boolean }) => {
     }),
     run: Effect.fnUntraced(
       function* (input) {
-        const task = yield* toTask(input)
+        const task = yield* toTask(input, options.test)
         // A folder with no commits has no diff, but an answer can still be judged.
         const changes = yield* Effect.catchAll(changesSince(input.base ?? "HEAD"), (error) =>
           input.answer && !input.base ? Effect.succeed({ diff: "", changedFiles: [] }) : error,

@@ -21,6 +21,17 @@ const connect = async (project, flags) => {
 }
 
 describe("loop mcp, driven by the official client", () => {
+  it("holds a task to its own --test outright, although that failed before too", async () => {
+    const project = makeProject({ "a.test.js": 'require("node:test")("old", () => { throw new Error("no") })' })
+    const server = await modelServer({
+      agent: [call("write", { path: "b", content: "" }), "Done."],
+      judge: [verdict(9)],
+    })
+    const client = await connect(project, [...server.flags, "--test", "node --test", "-i", "1"])
+    const { structuredContent } = await client.callTool({ name: "run", arguments: { task: "add b" } })
+    expect(structuredContent).toMatchObject({ status: "failed", tests: "failed" })
+  })
+
   it.each([false, true])("runs a task with progress (isolate: %s)", async (isolate) => {
     const project = makeProject(buggyAdd)
     const server = await modelServer({

@@ -23,6 +23,6 @@ export const command = defineCommand({
   },
   run: Effect.fnUntraced(function* ({ flags, directory, overrides }) {
     const { serve } = yield* Effect.promise(() => import("../../acp/serve.ts"))
-    yield* serve(resolve(directory), { overrides, yes: flags.yes ?? false, mayBeChat: flags.test === undefined })
+    yield* serve(resolve(directory), { overrides, yes: flags.yes ?? false, test: flags.test })
   }),
 })

@@ -39,7 +39,7 @@ export const command = defineCommand({
     Effect.gen(function* () {
       const { warning } = yield* LoadedConfig
       if (warning) yield* report(warning)
-      yield* serve(makeMcpTools({ isolate: flags.isolate ?? false }), describe)
+      yield* serve(makeMcpTools({ isolate: flags.isolate ?? false, test: flags.test }), describe)
     }).pipe(
       Effect.provide(Layer.provideMerge(outsideLayer({ yes: flags.yes ?? false }), projectLayer(directory, overrides))),
     ),
