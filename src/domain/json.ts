@@ -1,5 +1,9 @@
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
+import * as Predicate from "effect/Predicate"
+
+/** A value's fields. What is no object has none. */
+export const recordOf = (value: unknown): Readonly<Record<string, unknown>> => (Predicate.isRecord(value) ? value : {})
 
 const MAX_DEPTH = 200
 

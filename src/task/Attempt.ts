@@ -54,6 +54,8 @@ export interface Attempt extends Omit<RunOptions, "lessons"> {
   readonly began: number
   readonly model: string
   readonly system: string
+  /** Whether tests were known for it when it began. */
+  readonly hasTests: boolean
   readonly files: FileTracker
   readonly rounds: Array<Round>
   unfinished?: OpenRound
@@ -91,6 +93,7 @@ export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: Ru
     began: yield* Clock.currentTimeMillis,
     model: model.id,
     knowledge,
+    hasTests: tests !== undefined,
     system: paragraphs(systemPromptWith(instructions, knowledge), conversation.brief),
     files: yield* trackFiles(task.text, options.start),
     rounds: [],

@@ -14,7 +14,6 @@ import { changesForReview } from "./judge/diff.ts"
 import { Judge } from "./judge/Judge.ts"
 import { feedbackPrompt, openingPrompt, verdictNote } from "./prompts.ts"
 import { brokenRules, checkRound, countSentBack, maySendBack, rulesToJudge, ruleVeto } from "./rules.ts"
-import { planTests } from "./testPlan.ts"
 import { testRound, testsFor } from "./testRound.ts"
 import { isWorthJudging, judgesItself, lacksProof, UNPROVEN, vetoesInText } from "./text/outcome.ts"
 import { rememberTextModel } from "./text/toolMode.ts"
@@ -100,7 +99,7 @@ export const playRounds = Effect.fn("playRounds")(function* (attempt: Attempt) {
   const { task, images, rounds } = attempt
   const isFollowUp = (yield* Conversation).messages().length > 0
   let prompt: UserMessage = { role: "user", text: openingPrompt(task, isFollowUp), images }
-  let maxRounds = maxRoundsFor(attempt, (yield* planTests(task)) !== undefined, yield* Settings)
+  let maxRounds = maxRoundsFor(attempt, attempt.hasTests, yield* Settings)
 
   while (true) {
     yield* emit({ type: "round", round: rounds.length + 1, maxRounds })

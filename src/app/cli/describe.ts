@@ -40,7 +40,6 @@ const describeTestRun = ({ exitCode, output, failures = [], excused }: TestRun):
       },
     ]
   const details = failures
-    .toSorted((a, b) => Number(a.old ?? false) - Number(b.old ?? false))
     .slice(0, MAX_FAILURES_SHOWN)
     .map(({ name, message }) => `${name}\n${message.split("\n").slice(0, 8).join("\n").replace(/^/gm, "  ")}`)
   const shown = details.join("\n") || output.trimEnd().split("\n").slice(-12).join("\n")

@@ -71,3 +71,17 @@ export const taskFlags = {
   "no-judge": { setting: "judge", help: "Do not judge, and record nothing to learn from." },
   "no-optimizer": { setting: "optimizer.enabled", help: "Do not learn in the background." },
 } as const satisfies Flags
+
+/** For the servers, whose tasks come from another program. */
+export const serverFlags = {
+  directory: commonFlags.directory,
+  debug: commonFlags.debug,
+  ...modelFlags,
+  ...limitFlags,
+  test: taskFlags.test,
+  "max-iterations": taskFlags["max-iterations"],
+  tools: taskFlags.tools,
+  sandbox: taskFlags.sandbox,
+  network: taskFlags.network,
+  yes: taskFlags.yes,
+}

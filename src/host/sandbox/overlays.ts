@@ -6,7 +6,7 @@ import { Environment, type Variables } from "../../domain/Environment.ts"
 import { randomName } from "../../domain/id.ts"
 import { onDisk, removeFolder } from "../disk.ts"
 import { shortHash } from "../hash.ts"
-import { isInside } from "../paths.ts"
+import { isInside, namesIn } from "../paths.ts"
 import { isRunning, processMark } from "../processMark.ts"
 import { realHomeFolder, Workspace, type WorkspaceValue } from "../Workspace.ts"
 import type { Namespaces } from "./namespaces.ts"
@@ -24,7 +24,6 @@ export const layersFolder = (workspace: WorkspaceValue): string => join(workspac
 
 const attempt = <A>(read: () => A): A | undefined => Either.getOrUndefined(Either.try(read))
 const entriesOf = (folder: string) => attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
-const namesIn = (folder: string) => entriesOf(folder).map(({ name }) => name)
 const statOf = (path: string) => attempt(() => fs.lstatSync(path, { throwIfNoEntry: false }))
 
 /** The folder that a path leads to, if the user may write to it. */

@@ -6,7 +6,7 @@ import { toBytes } from "../fileNames.ts"
 import { Workspace } from "../Workspace.ts"
 import { EMPTY, entriesOf } from "./entries.ts"
 import { type Budget, type Group, treeOfFiles, withinBudget } from "./extraFiles.ts"
-import { type Change, filesBelow, moveIntoPlace } from "./restore.ts"
+import { type Change, filesBelow, hashOf, moveIntoPlace } from "./restore.ts"
 import { Snapshots } from "./Snapshots.ts"
 import { extract } from "./staging.ts"
 
@@ -68,8 +68,6 @@ export const keepGitFolders = Effect.fnUntraced(function* (folders: ReadonlyArra
   )
   return { trees: Object.fromEntries(trees) as GitTrees, unkept }
 })
-
-const hashOf = (entry: string) => entry.slice(7)
 
 /** The texts of stored files. */
 const readAll = Effect.fnUntraced(function* (entries: ReadonlyArray<string>) {

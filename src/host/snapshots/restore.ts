@@ -8,6 +8,8 @@ import type { WorkspaceValue } from "../Workspace.ts"
 /** A file in a snapshot, as git writes it: `mode hash`. */
 export type Entry = string
 
+export const hashOf = (entry: Entry): string => entry.slice(7)
+
 export interface Change {
   readonly path: string
   readonly before: Entry | null

@@ -1,4 +1,5 @@
 import * as Predicate from "effect/Predicate"
+import { recordOf } from "../../domain/json.ts"
 import type { JsonSchema } from "./llama.ts"
 
 // The engine's grammar knows only a part of JSON Schema. It demands every property, and takes what it does not
@@ -13,7 +14,6 @@ const ANY: JsonSchema = {
 }
 const SCALARS: ReadonlyArray<unknown> = ["string", "number", "integer", "boolean", "null"]
 
-const recordOf = (value: unknown): JsonSchema => (Predicate.isRecord(value) ? value : {})
 const isRequired = ({ required }: JsonSchema, name: string) => Array.isArray(required) && required.includes(name)
 
 const shapeOf = (schema: JsonSchema): JsonSchema => {

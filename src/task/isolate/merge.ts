@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
 import type { Change, Entry } from "../../host/snapshots/restore.ts"
+import { hashOf } from "../../host/snapshots/restore.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { extract } from "../../host/snapshots/staging.ts"
 import { changeFiles, compareWithDisk, withFilesLocked } from "../undo/changeFiles.ts"
 import type { Work } from "./work.ts"
 
 const modeOf = (entry: Entry) => entry.slice(0, 6)
-const hashOf = (entry: Entry) => entry.slice(7)
 const isFile = (entry: Entry | null): entry is Entry => entry?.startsWith("100") ?? false
 
 /** The side that changed, or undefined if both did, differently. */

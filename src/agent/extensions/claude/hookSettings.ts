@@ -2,7 +2,7 @@ import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { type ClaudeSettings, type PermissionRule, parsePermissionRule } from "../../../config/claudeSettings.ts"
-import { explain } from "../../../domain/json.ts"
+import { explain, recordOf } from "../../../domain/json.ts"
 
 const events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop"] as const
 export type HookEvent = (typeof events)[number]
@@ -30,8 +30,6 @@ const matcherOf = (given: unknown): Either.Either<RegExp, string> => {
   const source = /^[\w\s,|-]+$/.test(text) ? `^(${text.split(/[\s,|]+/).join("|")})$` : text
   return Either.try({ try: () => new RegExp(source, "i"), catch: () => `its matcher ${text} is no regular expression` })
 }
-
-const recordOf = (value: unknown): Readonly<Record<string, unknown>> => (Predicate.isRecord(value) ? value : {})
 
 const readHook = (file: ClaudeSettings, name: string, pattern: unknown, handler: unknown) =>
   Either.gen(function* () {

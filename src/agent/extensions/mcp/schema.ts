@@ -1,8 +1,8 @@
 import * as Predicate from "effect/Predicate"
+import { recordOf } from "../../../domain/json.ts"
 
 type JsonSchema = Readonly<Record<string, unknown>>
 
-const recordOf = (value: unknown): JsonSchema => (Predicate.isRecord(value) ? value : {})
 const listOf = (value: unknown): Array<unknown> => (Array.isArray(value) ? value : [])
 const requiredBy = ({ required }: JsonSchema) => listOf(required).filter(Predicate.isString)
 

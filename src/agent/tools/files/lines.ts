@@ -1,3 +1,5 @@
+import { wholeCharacters } from "../../../domain/text.ts"
+
 // Numbered lines, as the file tools show them.
 
 const MAX_EXCERPT_WIDTH = 400
@@ -12,7 +14,7 @@ export const excerpt = (lines: ReadonlyArray<string>, first: number, last: numbe
   const shown = lines.slice(start - 1, Math.min(last, lines.at(-1) === "" ? lines.length - 1 : lines.length))
   return numberLines(
     shown.map((line) =>
-      line.length > MAX_EXCERPT_WIDTH ? `${line.slice(0, MAX_EXCERPT_WIDTH).replace(/\p{Surrogate}/u, "")}…` : line,
+      line.length > MAX_EXCERPT_WIDTH ? `${wholeCharacters(line.slice(0, MAX_EXCERPT_WIDTH))}…` : line,
     ),
     start,
   )

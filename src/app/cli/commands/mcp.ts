@@ -7,11 +7,8 @@ import { serve } from "../../mcp/serve.ts"
 import { makeMcpTools } from "../../mcp/tools.ts"
 import { defineCommand } from "../Command.ts"
 import { describeEvent } from "../describe.ts"
-import { commonFlags, limitFlags, modelFlags, taskFlags } from "../flags.ts"
+import { serverFlags, taskFlags } from "../flags.ts"
 import { report } from "../output.ts"
-
-const { directory, debug } = commonFlags
-const { test, tools, isolate, sandbox, network, yes } = taskFlags
 
 const describe = (event: Event) =>
   printable(
@@ -22,19 +19,7 @@ const describe = (event: Event) =>
 
 export const command = defineCommand({
   summary: "Serve run, judge and learned to other agents and editors, over MCP on stdio.",
-  flags: {
-    directory,
-    debug,
-    ...modelFlags,
-    ...limitFlags,
-    test,
-    "max-iterations": taskFlags["max-iterations"],
-    tools,
-    isolate,
-    sandbox,
-    network,
-    yes,
-  },
+  flags: { ...serverFlags, isolate: taskFlags.isolate },
   run: ({ flags, directory, overrides }) =>
     Effect.gen(function* () {
       const { warning } = yield* LoadedConfig
