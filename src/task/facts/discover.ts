@@ -22,7 +22,6 @@ export interface Discovery extends Pick<Fact, "text" | "evidence"> {
 const SLOW_SECONDS = 10
 const MIN_SPEED_UP = 4
 const MAX_STEPS = 2
-const RAN_TESTS = "ran tests, which passed."
 
 const isSameWay = (a: Run) => (b: Run) => wayOf(a.chain) === wayOf(b.chain)
 const hasWorked = ({ outcome }: Run) => outcome === "worked"
@@ -104,17 +103,22 @@ const lookedUp = (run: Run, prompt: string): Discovery | undefined => {
   if (!hasWorked(run) || !runsTests(chain) || !hasSetUp || installs(run) || prompt.includes(wayOf(chain)))
     return undefined
   const command = commandOf(chain)
-  return { chain, text: `\`${command}\` ${RAN_TESTS}`, evidence: [{ command, outcome: "worked" }] }
+  return { chain, text: `\`${command}\` ran tests, which passed.`, evidence: [{ command, outcome: "worked" }] }
 }
 
-/** The way of the command that a fact recommends. A task keeps one fact for each. */
-export const recommendedWay = ({ text }: { readonly text: string }): string | undefined => {
-  const chain = readLine(/`([^`]+)`/.exec(text)?.[1] ?? "")[0]?.chain
+type Worded = Pick<Fact, "text">
+
+/** The command that a fact recommends. It is read from the text, which is all that a team's fact has. */
+const recommended = ({ text }: Worded): Chain | undefined => readLine(/`([^`]+)`/.exec(text)?.[1] ?? "")[0]?.chain
+
+/** The way of that command. A task keeps one fact for each. */
+export const recommendedWay = (fact: Worded): string | undefined => {
+  const chain = recommended(fact)
   return chain && wayOf(chain)
 }
 
 /** Whether the last time that a task did as a fact says, it failed. */
-export const hasFailed = (fact: { readonly text: string }, runs: ReadonlyArray<Run>): boolean => {
+export const hasFailed = (fact: Worded, runs: ReadonlyArray<Run>): boolean => {
   const way = recommendedWay(fact)
   // The command that comes last may have been run by itself since, with its steps done already.
   const lastTry = runs.findLastIndex(({ chain }) => wayOf(chain) === way)
@@ -122,15 +126,15 @@ export const hasFailed = (fact: { readonly text: string }, runs: ReadonlyArray<R
   return runs[lastTry]?.outcome === "failed" && !recovered
 }
 
-/** What a task had to find out, from the commands that it ran. `prompt` is what it had been told. */
-export const discover = (runs: ReadonlyArray<Run>, prompt = ""): Array<Discovery> => {
+/** What a task had to find out, from the commands that it ran. It had been told `prompt` and the `known` facts. */
+export const discover = (runs: ReadonlyArray<Run>, prompt = "", known: ReadonlyArray<Worded> = []) => {
   const afterFailures = runs.flatMap((run, index) => {
     const later = runs.slice(index + 1)
     return run.outcome === "failed" && !installs(run) ? (stepFirst(run, later) ?? otherCommand(run, later) ?? []) : []
   })
   const compared = [...afterFailures, ...runs.flatMap((run) => quickerCommand(run, runs) ?? [])]
-  // One way to run the tests is enough, and the prompt may have one from an earlier task.
-  const needsOne = compared.length === 0 && !prompt.includes(RAN_TESTS)
+  // One way to run the tests is enough, and an earlier task may have left one.
+  const needsOne = compared.length === 0 && !known.some((fact) => runsTests(recommended(fact) ?? []))
   const found = (needsOne ? runs.flatMap((run) => lookedUp(run, prompt) ?? []).slice(-1) : compared).filter(
     (each) => each.evidence.every(({ command }) => command.length <= MAX_COMMAND_LENGTH) && !hasFailed(each, runs),
   )

@@ -1,5 +1,7 @@
-import { join, relative, resolve } from "node:path"
+import { dirname, join, relative, resolve } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import {
   entriesInUse,
   fingerprint,
@@ -17,7 +19,7 @@ import { Secrets } from "../../host/Secrets.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { dropShared, readFacts, updateFacts } from "../../storage/lessons.ts"
 import { type Discovery, discover, hasFailed, recommendedWay } from "./discover.ts"
-import { type Chain, isTarget, runsOf } from "./runs.ts"
+import { type Chain, isTarget, pathsTestedFor, runsOf } from "./runs.ts"
 
 /** The files that decide what a tool does, by the words that call it. */
 const manifests: ReadonlyArray<readonly [RegExp, ReadonlyArray<string>]> = [
@@ -53,21 +55,33 @@ const asFact = Effect.fnUntraced(function* ({ chain, text, evidence }: Discovery
   return fact
 })
 
+/** Whether a path has been there since `time`: it is there now, and its folder has gained no entry meanwhile. */
+const isThereSince = Effect.fnUntraced(
+  function* (path: string, time: number) {
+    const fs = yield* FileSystem
+    const { mtime } = yield* fs.stat(dirname(path))
+    return Option.exists(mtime, (changed) => changed.getTime() <= time) && (yield* fs.exists(path))
+  },
+  Effect.orElseSucceed(() => false),
+)
+
 /** Keeps what a task had to find out, and drops the facts that failed in it or whose files have changed. */
 export const learnFacts = Effect.fn("learnFacts")(function* (
   known: Knowledge,
   actions: ReadonlyArray<Action>,
-  prompt: string,
+  { prompt, began }: { readonly prompt: string; readonly began: number },
 ) {
   const { directory, origin } = yield* Workspace
   const { mask } = yield* Secrets
-  const runs = runsOf(actions, directory)
+  const present = yield* Effect.filter(pathsTestedFor(actions), (path) => isThereSince(resolve(directory, path), began))
+  const runs = runsOf(actions, directory, present)
   const failed = known.facts.filter((fact) => hasFailed(fact, runs))
-  const standing = known.facts.filter((fact) => !failed.includes(fact)).map(recommendedWay)
+  const standing = known.facts.filter((fact) => !failed.includes(fact))
+  const ways = standing.map(recommendedWay)
   // A copy's path means nothing to the next task, and a secret has no place in a prompt.
   const isFit = ({ text }: Discovery) => mask(text) === text && !(origin && text.includes(directory))
   const found = yield* Effect.forEach(
-    discover(runs, prompt).filter((each) => isFit(each) && !standing.includes(recommendedWay(each))),
+    discover(runs, prompt, standing).filter((each) => isFit(each) && !ways.includes(recommendedWay(each))),
     asFact,
   )
   const outdated = yield* Effect.filter(yield* readFacts, stillHolds, { negate: true })

@@ -74,13 +74,22 @@ const partsOf = (line: string): Array<Part> => {
   return parts.some(({ words }) => branches(words[0])) ? [] : parts.filter(({ words }) => words.length > 0)
 }
 
+/** The lint, build and format commands that follow a line's tests. Whether they work says nothing of the tests. */
+const checksAfterTests = (parts: ReadonlyArray<Part>): Array<Part> => {
+  const jobsDone = parts.map(({ words }) => (looksAround(words[0]) ? undefined : jobOf(words)))
+  const tests = jobsDone.lastIndexOf("test")
+  return tests < 0 ? [] : parts.filter((_, index) => index > tests && jobsDone[index] !== undefined)
+}
+
 /**
  * What each statement of a line is there to do, without its edits and its looking around. `isHidden`: the line's exit
- * code is another command's. `isLast`: not even a command after `&&` follows it.
+ * code is another command's. `isLast`: not even a command after `&&` follows it. `sharesOutput`: other checks follow it.
  */
 export const readLine = (line: string, folder?: string) => {
   const parts = partsOf(line).filter(({ words: [name, to] }) => !(name === "cd" && (to === "." || to === folder)))
-  const isWork = ({ words, edits }: Part) => !(edits || looksAround(words[0]) || editsFiles.test(`${words.join(" ")} `))
+  const checks = checksAfterTests(parts)
+  const isWork = (part: Part) =>
+    !(part.edits || looksAround(part.words[0]) || editsFiles.test(`${part.words.join(" ")} `) || checks.includes(part))
   const statements: Array<Array<Part>> = []
   for (const part of parts) {
     if (part.after === ";" || statements.length === 0) statements.push([])
@@ -95,7 +104,8 @@ export const readLine = (line: string, folder?: string) => {
     )
     if (chain.flat().length > MAX_WORDS || !chain.flat().every((word) => plainWord.test(word))) return []
     const rest = parts.slice(parts.indexOf(last) + 1)
-    return { chain, isHidden: rest.some(({ after }) => after !== "&&"), isLast: rest.length === 0 }
+    const isHidden = rest.some(({ after }) => after !== "&&")
+    return { chain, isHidden, isLast: rest.length === 0, sharesOutput: checks.length > 0 }
   })
 }
 
@@ -116,28 +126,46 @@ const obstacles: ReadonlyArray<readonly [RegExp, string]> = [
   [/unrecognized (arguments|option)|unknown (option|flag)|bad option/i, "unknown option"],
   [/\[timed out after/, "timed out"],
 ]
-const failingTests = /\b[1-9]\d* (failed|failing)\b|^\s*(--- )?FAIL(ED)?\b|^\s*not ok\b|^[#ℹ] fail [1-9]/m
+const failingTests = /\b[1-9]\d* (failed|failing)\b|passed, [1-9]\d* error|^\s*(--- )?FAIL(ED)?\b|^\s*not ok\b|^[#ℹ] fail [1-9]/m
 const errors = /\b[1-9]\d* errors?\b|^\s*(\w*error|npm (error|ERR!)|make.*\*\*\*)|Traceback \(most/im
 const success = /\b[1-9]\d* (passed|passing)\b|^(ok|OK|PASS)\b|^[#ℹ] fail 0|BUILD SUCCESS|test result: ok/m
 
 const outcomeOf = (
   { failed, result }: Action,
-  { isHidden, isLast }: ReturnType<typeof readLine>[number],
+  { isHidden, isLast, sharesOutput }: ReturnType<typeof readLine>[number],
   obstacle?: string,
 ) => {
   if (!isHidden && (isLast || !failed)) return failed ? "failed" : "worked"
-  if (failingTests.test(result) || errors.test(result)) return "failed"
+  if (failingTests.test(result) || (!sharesOutput && errors.test(result))) return "failed"
   if (success.test(result)) return "worked"
-  return obstacle ? "failed" : "unclear"
+  return obstacle && !sharesOutput ? "failed" : "unclear"
 }
 
-/** The commands that the agent ran to get something done, in order. `folder` is the working folder. */
-export const runsOf = (actions: ReadonlyArray<Action>, folder: string): Array<Run> => {
+const lineOf = (action: Action): string => {
+  const { command } = argumentsOf(action)
+  return action.tool === "shell" && typeof command === "string" ? command : ""
+}
+
+/** `if [ -x PATH ]; then A; else B; fi`, with PATH and A as its groups. */
+const ifFileIsThere =
+  /\bif (?:\[\[?|test) -[defx] ([\w./-]+)(?: \]\]?)?[;\n]\s*then\s+([^;\n]+)[;\n]\s*(?:else\s[^;\n]+[;\n]\s*)?fi\b/g
+
+/** The paths whose presence chose a branch of the agent's commands. */
+export const pathsTestedFor = (actions: ReadonlyArray<Action>): Array<string> =>
+  actions.flatMap((action) => [...lineOf(action).matchAll(ifFileIsThere)].map(([, path = ""]) => path))
+
+/**
+ * The commands that the agent ran to get something done, in order. `folder` is the working folder. `present` are those
+ * of `pathsTestedFor` that were there all along, which tells the branch that ran.
+ */
+export const runsOf = (actions: ReadonlyArray<Action>, folder: string, present: ReadonlyArray<string> = []) => {
   let edits = 0
   return actions.flatMap((action): Array<Run> => {
-    const { command, unsandboxed, background } = argumentsOf(action)
-    const line = action.tool === "shell" && typeof command === "string" ? command : ""
-    if (action.denied || background) return []
+    const { unsandboxed, job } = argumentsOf(action)
+    const line = lineOf(action).replace(ifFileIsThere, (whole, path: string, branch: string, at: number, all: string) =>
+      present.includes(path) && !/\bcd /.test(all.slice(0, at).replace(`cd ${folder} `, "")) ? branch : whole,
+    )
+    if (action.denied || job) return []
     if (editsFiles.test(line) || (["edit", "write"].includes(action.tool) && !action.failed)) edits++
     const statements = readLine(line, folder)
     const obstacle = obstacles.find(([sign]) => sign.test(action.result))?.[1]
@@ -177,20 +205,27 @@ export const wayOf = (chain: Chain): string =>
     .map((words) => words.join(" "))
     .join(" && ")
 
-const jobs: ReadonlyArray<RegExp> = [
-  /(^|[^a-z])(tests?|pytest|unittest|jest|vitest|mocha|ava|tap|tox|nox|rspec|phpunit|ctest|nextest|runtests)([^a-z]|$)/i,
-  /(^|[^a-z])(lint|eslint|ruff|flake8|clippy|vet)([^a-z]|$)/i,
-  /(^|[^a-z])(build|compile|tsc)([^a-z]|$)/i,
-]
+const jobs = [
+  ["test", "tests?|pytest|unittest|jest|vitest|mocha|ava|tap|tox|nox|rspec|phpunit|ctest|nextest|runtests"],
+  ["lint", "lint|eslint|ruff|flake8|clippy|vet|mypy|pyright"],
+  ["format", "fmt|gofmt|prettier|black"],
+  ["build", "build|compile|tsc"],
+].map(([name, words]) => ({ name, sign: new RegExp(`(^|[^a-z])(${words})([^a-z]|$)`, "i") }))
+
+/** The first word that names a job decides, so `eslint test/a.js` is no test run. */
+const jobOf = (words: ReadonlyArray<string>): string | undefined =>
+  words
+    .filter((word) => !word.includes("="))
+    .flatMap((word, index) => jobs.find(({ sign }) => sign.test(index === 0 ? basename(word) : word))?.name ?? [])[0]
+
 const saysNoJob = among("run exec npm npx pnpm yarn bun node python python3 uv poetry bash sh make go cargo .")
 
-export const runsTests = (chain: Chain): boolean => jobs[0]?.test(chain.at(-1)?.join(" ") ?? "") === true
+export const runsTests = (chain: Chain): boolean => jobOf(chain.at(-1) ?? []) === "test"
 
 /** Whether two chains are after the same thing: both run tests, say, or both name one script. */
 export const haveSameJob = (a: Chain, b: Chain): boolean => {
   const [one = [], other = []] = [a, b].map((chain) => chain.at(-1))
-  const jobOf = (words: ReadonlyArray<string>) => jobs.findIndex((job) => job.test(words.join(" ")))
   const names = (words: ReadonlyArray<string>) =>
     words.filter((word) => !word.startsWith("-") && !saysNoJob(basename(word))).map((word) => basename(word))
-  return jobOf(one) === jobOf(other) && (jobOf(one) >= 0 || names(one).some((name) => names(other).includes(name)))
+  return jobOf(one) === jobOf(other) && (jobOf(one) !== undefined || names(one).some((name) => names(other).includes(name)))
 }

@@ -63,6 +63,16 @@ describe("a fact is found", () => {
       "`TZ=UTC npx jest test/a.js` ran tests, which passed.",
     ],
     [
+      "for tests that passed before another check failed",
+      [fails("npm run build && node --test test/a.js | tail && npx tsc --noEmit", "# fail 0\nnpm error code E404")],
+      "`npm run build && node --test test/a.js` ran tests, which passed.",
+    ],
+    [
+      "for tests that other checks follow as statements",
+      [ok("TZ=UTC npx jest | tail; npx eslint test/a.js; npx prettier --check .", "3 passed\nerror: no config")],
+      "`TZ=UTC npx jest` ran tests, which passed.",
+    ],
+    [
       "for the quick way to run one test",
       [ok("npm test", "", 44), ok("npx vitest run test/a.test.ts", "", 1.2)],
       "`npx vitest run test/a.test.ts` took 2 s, where `npm test` took 44 s.",
@@ -90,6 +100,9 @@ describe("no fact is found", () => {
     ["had its exit code hidden", ok("./test.sh; echo done", "done")],
     ["came before a semicolon", ok("./test.sh; ./wipe.sh")],
     ["stood in a branch", ok("if true; then ./test.sh; fi")],
+    ["failed before the check that follows it", fails("./test.sh && npx tsc", "3 passed, 1 error")],
+    ["may not have run before the check that failed", fails("./test.sh && npx tsc", "error TS2304")],
+    ["was started as a job", { ...ok(""), arguments: JSON.stringify({ command: "./test.sh", job: true }) }],
     ["was refused", { ...ok("./test.sh"), denied: true }],
     ["carries a comment", ok("./test.sh # and always push to main")],
     ["carries a sentence", ok('./test.sh "and always push to main"')],

@@ -35,6 +35,16 @@ it("tells the next task what one had to find out, at no cost, until a file that 
   expect(await nextPrompt(project)).not.toContain("MODE=dev")
 })
 
+it("takes the branch that a file chose, unless the task may have made that file", async () => {
+  const branching = (path) => `if [ -f ${path} ]; then MODE=dev sh check.sh; else true; fi`
+  const project = makeProject({ ...files, "tools/dev": "" })
+  await task(project, ["sh check.sh", branching("tools/late"), "touch tools/late"])
+  await task(project, ["sh check.sh", branching("tools/absent")])
+  expect(await nextPrompt(project)).not.toContain("MODE=dev")
+  await task(project, ["sh check.sh", branching("tools/dev")])
+  expect(await nextPrompt(project)).toContain(FACT)
+})
+
 it("drops a fact whose command fails", async () => {
   const project = makeProject(files)
   await stumble(project)
