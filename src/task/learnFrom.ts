@@ -21,13 +21,18 @@ const dropPlanted = Effect.fnUntraced(function* ({ shared }: Knowledge, changed:
 /** Brings what is known up to date with a task whose work has ended, so that the very next task has it. */
 export const learnFrom = Effect.fnUntraced(
   function* (
-    { knowledge: known, system, began }: { readonly knowledge: Knowledge; readonly system: string; readonly began: number },
+    {
+      knowledge: known,
+      system,
+      began,
+    }: { readonly knowledge: Knowledge; readonly system: string; readonly began: number },
     rounds: ReadonlyArray<Pick<Round, "actions">>,
     changed: ReadonlyArray<string>,
   ) {
     yield* dropPlanted(known, changed)
     const actions = rounds.flatMap((round) => round.actions)
-    if ((yield* Settings).learning.facts && actions.length > 0) yield* learnFacts(known, actions, { prompt: system, began })
+    if ((yield* Settings).learning.facts && actions.length > 0)
+      yield* learnFacts(known, actions, { prompt: system, began })
   },
   // The task's own result stands.
   Effect.catchAll(({ message }) => notice(`Could not keep what this task found out. ${message}`)),

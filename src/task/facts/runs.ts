@@ -126,7 +126,8 @@ const obstacles: ReadonlyArray<readonly [RegExp, string]> = [
   [/unrecognized (arguments|option)|unknown (option|flag)|bad option/i, "unknown option"],
   [/\[timed out after/, "timed out"],
 ]
-const failingTests = /\b[1-9]\d* (failed|failing)\b|passed, [1-9]\d* error|^\s*(--- )?FAIL(ED)?\b|^\s*not ok\b|^[#ℹ] fail [1-9]/m
+const failingTests =
+  /\b[1-9]\d* (failed|failing)\b|passed, [1-9]\d* error|^\s*(--- )?FAIL(ED)?\b|^\s*not ok\b|^[#ℹ] fail [1-9]/m
 const errors = /\b[1-9]\d* errors?\b|^\s*(\w*error|npm (error|ERR!)|make.*\*\*\*)|Traceback \(most/im
 const success = /\b[1-9]\d* (passed|passing)\b|^(ok|OK|PASS)\b|^[#ℹ] fail 0|BUILD SUCCESS|test result: ok/m
 
@@ -162,8 +163,10 @@ export const runsOf = (actions: ReadonlyArray<Action>, folder: string, present: 
   let edits = 0
   return actions.flatMap((action): Array<Run> => {
     const { unsandboxed, job } = argumentsOf(action)
-    const line = lineOf(action).replace(ifFileIsThere, (whole, path: string, branch: string, at: number, all: string) =>
-      present.includes(path) && !/\bcd /.test(all.slice(0, at).replace(`cd ${folder} `, "")) ? branch : whole,
+    const line = lineOf(action).replace(
+      ifFileIsThere,
+      (whole, path: string, branch: string, at: number, all: string) =>
+        present.includes(path) && !/\bcd /.test(all.slice(0, at).replace(`cd ${folder} `, "")) ? branch : whole,
     )
     if (action.denied || job) return []
     if (editsFiles.test(line) || (["edit", "write"].includes(action.tool) && !action.failed)) edits++
@@ -227,5 +230,7 @@ export const haveSameJob = (a: Chain, b: Chain): boolean => {
   const [one = [], other = []] = [a, b].map((chain) => chain.at(-1))
   const names = (words: ReadonlyArray<string>) =>
     words.filter((word) => !word.startsWith("-") && !saysNoJob(basename(word))).map((word) => basename(word))
-  return jobOf(one) === jobOf(other) && (jobOf(one) !== undefined || names(one).some((name) => names(other).includes(name)))
+  return (
+    jobOf(one) === jobOf(other) && (jobOf(one) !== undefined || names(one).some((name) => names(other).includes(name)))
+  )
 }

@@ -183,10 +183,14 @@ export const locate = (
   const passed = passing.map(({ text, source }) => reach(text, source))
   const inFrames = new Set(failures.flatMap(({ message }) => framesIn(message, places).map(({ place }) => place)))
   const testCode = failures.slice(0, 3).map(({ test, name }) => test?.text ?? name)
-  const scored = scoresFor(testCode.join("\n")).map(({ place, score }) => ({
+  // Words that no passing test has say what is special about the failing ones, as a tag or a message that they expect.
+  const usual = new Set(passing.flatMap(({ text }) => termsOf(text)))
+  const special = termsOf(testCode.join("\n")).filter((term) => !usual.has(term))
+  const bySpecial = relevance(special, documents)
+  const scored = scoresFor(testCode.join("\n")).map(({ place, score }, index) => ({
     place,
     score:
-      (score + 2 * suspicion(place, failing, passed) + (inFrames.has(place) ? 0.6 : 0)) *
+      (score + (bySpecial[index] ?? 0) + 2 * suspicion(place, failing, passed) + (inFrames.has(place) ? 0.6 : 0)) *
       (place.kind === "function" ? 1 : 0.6),
   }))
   return { ranking: ranked(scored), failures }

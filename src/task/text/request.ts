@@ -2,7 +2,7 @@ import { extname } from "node:path"
 import * as Arr from "effect/Array"
 import { indentOf, languageOf } from "../../domain/definitions.ts"
 import type { Message } from "../../domain/Message.ts"
-import { clipMiddle, paragraphs } from "../../domain/text.ts"
+import { clipMiddle, oneLine, paragraphs } from "../../domain/text.ts"
 import { type Failure, type Place, placesIn } from "./locate.ts"
 import { docstringOf } from "./merge.ts"
 import type { Source } from "./sources.ts"
@@ -24,7 +24,7 @@ const MAX_DOC_LINES = 6
 export interface View {
   readonly places: ReadonlyArray<Place>
   readonly files: ReadonlyArray<Source>
-  /** Functions that the task's words name, which the change may have to call. */
+  /** Functions that the shown ones call, or that the task's words name. Only their signatures are shown. */
   readonly others: ReadonlyArray<Place>
 }
 
@@ -62,10 +62,11 @@ export const chooseView = (sources: ReadonlyArray<Source>, ranking: Ranking, tri
   const alone = rank === null ? undefined : functions[rank % functions.length]
   const places = alone ? [alone] : likeliest(showable).reverse()
   const wanted = new Set(termsOf(task))
-  const others = functions.filter(
-    (other) =>
-      termsOf(other.name).every((term) => wanted.has(term)) && !places.some(({ text }) => text.includes(other.name)),
-  )
+  const called = new Set(places.flatMap(({ text }) => text.match(/[\w$]+(?=\()/g) ?? []))
+  const isWanted = (terms: ReadonlyArray<string>) => terms.length > 0 && terms.every((term) => wanted.has(term))
+  const others = functions
+    .filter(({ name }) => called.has(name) || isWanted(termsOf(name)))
+    .filter(({ name }) => !places.some((place) => place.name === name))
   return { files, places, others: others.slice(0, MAX_OTHERS) }
 }
 
@@ -85,6 +86,13 @@ const excerpt = (place: Place): string => {
   ]
     .join("\n")
     .trimEnd()
+}
+
+/** A function's name and parameters, as in `Row.record(scored, conceded int)`. */
+const signature = ({ source, owner, name, header, body }: Place): string => {
+  const declaration = source.lines.slice(header, Math.max(body, header + 1)).join(" ")
+  const parameters = /\(([^)]*)\)/.exec(declaration.slice(declaration.indexOf(name)))?.[1] ?? ""
+  return `${owner ? `${owner}.` : ""}${name}(${oneLine(parameters.replace(/^\s*self\b,?/, ""), 100)})`
 }
 
 const fenced = (path: string, code: string) => {
@@ -198,8 +206,7 @@ export const writeRequest = ({
     `Task: ${task}`,
     failure && showFailure(failure),
     code,
-    view.others.length > 0 &&
-      `It can call ${view.others.map(({ owner, name }) => `${owner ? `${owner}.` : ""}${name}()`).join(", ")}.`,
+    view.others.length > 0 && `It can call ${view.others.map(signature).join(", ")}.`,
     objections.length > 0 && `An earlier try was turned down:\n${objections.join("\n")}`,
     isBrief ? (isAdding ? toAdd : toFix) : forFiles,
   )
