@@ -3,8 +3,8 @@ import { Conversation } from "../agent/context/Conversation.ts"
 import type { Round } from "../domain/Episode.ts"
 import { notice } from "../domain/Event.ts"
 import { paragraphs } from "../domain/text.ts"
-import type { Attempt, OpenRound } from "./Attempt.ts"
 import { bestRound, testsFailed } from "./assess.ts"
+import type { OpenRound, RunningTask } from "./RunningTask.ts"
 import { listFiles } from "./undo/steps.ts"
 
 /** A judge's scores of the same work differ by about a point. */
@@ -25,7 +25,7 @@ const isClearlyBetter = (earlier: Round, last: Round | OpenRound): boolean => {
  * The round whose files should be left: the last, unless one since the user last changed the task is clearly better.
  * There is none if the last was cut short and its work stays.
  */
-export const roundToKeep = ({ rounds, unfinished, steeredAt = 0 }: Attempt): Round | undefined => {
+export const roundToKeep = ({ rounds, unfinished, steeredAt = 0 }: RunningTask): Round | undefined => {
   const cutShort = unfinished?.actions.length || unfinished?.test ? unfinished : undefined
   const last = rounds.at(-1)
   const best = bestRound(rounds.slice(steeredAt))
@@ -34,14 +34,14 @@ export const roundToKeep = ({ rounds, unfinished, steeredAt = 0 }: Attempt): Rou
 }
 
 /** Puts the agent's changes back to a snapshot of this task, such as "round 1". It tells the user and the agent. */
-export const goBack = Effect.fn("goBack")(function* (attempt: Attempt, snapshot: string, where: string) {
-  const { reverted, left } = yield* attempt.files.goBackTo(snapshot)
+export const goBack = Effect.fn("goBack")(function* (running: RunningTask, snapshot: string, where: string) {
+  const { reverted, left } = yield* running.files.goBackTo(snapshot)
   if (reverted.length + left.length === 0) return
   const back = reverted.length > 0 && `Put back as of ${where}: ${listFiles(reverted)}.`
   const stay = (who: string) =>
     left.length > 0 && `Left as they are, as ${who} may have changed them: ${listFiles(left)}.`
   yield* notice([back, stay("you"), back && "`loop rewind` lists the later versions."].filter(Boolean).join(" "))
   const conversation = yield* Conversation
-  if (conversation.id === attempt.session)
+  if (conversation.id === running.session)
     yield* conversation.leaveNote(paragraphs(`loop took back your changes since ${where}.`, back, stay("the user")))
 })

@@ -11,7 +11,7 @@ import { Meter } from "../model/Meter.ts"
 import { Models } from "../model/Models.ts"
 import type { TaskChanges } from "../storage/changes.ts"
 import { saveEpisode } from "../storage/episodes.ts"
-import type { Attempt } from "./Attempt.ts"
+import type { RunningTask } from "./RunningTask.ts"
 
 interface Ending {
   readonly status: Status
@@ -22,7 +22,7 @@ interface Ending {
 
 /** Stores a task, for the optimizer to learn from and to replay. */
 export const recordEpisode = Effect.fn("recordEpisode")(function* (
-  { task, knowledge, model, assisted, began }: Attempt,
+  { task, knowledge, model, assisted, began }: RunningTask,
   { status, rounds, kept, changes }: Ending,
 ) {
   const { root, directory } = yield* Workspace

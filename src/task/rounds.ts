@@ -8,11 +8,11 @@ import { Settings, type SettingsValue } from "../domain/Settings.ts"
 import { hasCriteria } from "../domain/Task.ts"
 import { paragraphs } from "../domain/text.ts"
 import { warnOfNoSandbox } from "../host/sandbox/Sandbox.ts"
-import { type Attempt, type OpenRound, releaseFiles } from "./Attempt.ts"
 import { hasStalled, outcomeOf, testsFailed } from "./assess.ts"
 import { changesForReview } from "./judge/diff.ts"
 import { Judge } from "./judge/Judge.ts"
 import { feedbackPrompt, openingPrompt, verdictNote } from "./prompts.ts"
+import { type OpenRound, type RunningTask, releaseFiles } from "./RunningTask.ts"
 import { brokenRules, checkRound, countSentBack, maySendBack, rulesToJudge, ruleVeto } from "./rules.ts"
 import { testRound, testsFor } from "./testRound.ts"
 import { isWorthJudging, judgesItself, lacksProof, UNPROVEN, vetoesInText } from "./text/outcome.ts"
@@ -24,94 +24,99 @@ const DEFAULT_ROUNDS = 5
 const TEXT_ROUNDS = 12
 
 /** Another round needs someone to say what was wrong with the last. */
-const maxRoundsFor = (attempt: Attempt, isChecked: boolean, { judge, max_iterations }: SettingsValue): number => {
+const maxRoundsFor = (running: RunningTask, isChecked: boolean, { judge, max_iterations }: SettingsValue): number => {
   if (!judge && !isChecked) return 1
-  if (!isChecked && !hasCriteria(attempt.task)) return max_iterations ?? 1
-  return max_iterations ?? (attempt.inText ? TEXT_ROUNDS : DEFAULT_ROUNDS)
+  if (!isChecked && !hasCriteria(running.task)) return max_iterations ?? 1
+  return max_iterations ?? (running.inText ? TEXT_ROUNDS : DEFAULT_ROUNDS)
 }
 
 /** The judge weighs all the work so far. After the last round the files are released first, so the next task can start. */
-const askJudge = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound, snapshot: string, final: boolean) {
-  const changes = yield* changesForReview(yield* attempt.files.start, snapshot)
-  if (final) yield* releaseFiles(attempt)
+const askJudge = Effect.fnUntraced(function* (
+  running: RunningTask,
+  round: OpenRound,
+  snapshot: string,
+  final: boolean,
+) {
+  const changes = yield* changesForReview(yield* running.files.start, snapshot)
+  if (final) yield* releaseFiles(running)
   yield* emit({ type: "judging", final })
   return yield* (yield* Judge).judge({
     ...round,
     ...changes,
-    task: attempt.task,
-    actions: [...attempt.rounds, round].flatMap(({ actions }) => actions),
+    task: running.task,
+    actions: [...running.rounds, round].flatMap(({ actions }) => actions),
     instructions: paragraphs(...(yield* Instructions).files.map(({ text }) => text)),
-    rules: rulesToJudge(attempt),
-    hasHiddenTests: attempt.tester !== undefined,
-    isShort: yield* judgesItself(attempt),
+    rules: rulesToJudge(running),
+    hasHiddenTests: running.tester !== undefined,
+    isShort: yield* judgesItself(running),
   })
 })
 
 /** Gives the round, and how many rounds the task may have, which depends on whether there was anything to test. */
-const playRound = Effect.fn("playRound")(function* (attempt: Attempt, prompt: UserMessage) {
-  const { files, rounds } = attempt
+const playRound = Effect.fn("playRound")(function* (running: RunningTask, prompt: UserMessage) {
+  const { files, rounds } = running
   const settings = yield* Settings
   const open: OpenRound = { answer: "", actions: [], test: null }
-  attempt.unfinished = open
+  running.unfinished = open
 
-  const snapshot = yield* work(attempt, open, prompt)
+  const snapshot = yield* work(running, open, prompt)
   const changed = yield* files.changedPaths
-  const plan = yield* testsFor(attempt, changed)
-  const failedChecks = yield* checkRound(attempt, changed)
+  const plan = yield* testsFor(running, changed)
+  const failedChecks = yield* checkRound(running, changed)
   // A rule can send work back only while the task still holds the files.
-  const holdsFiles = yield* maySendBack(attempt, failedChecks)
+  const holdsFiles = yield* maySendBack(running, failedChecks)
   if (plan || open.actions.some(({ tool }) => tool === "shell")) yield* warnOfNoSandbox
-  if (plan) open.test = yield* testRound(attempt, plan, snapshot, holdsFiles)
+  if (plan) open.test = yield* testRound(running, plan, snapshot, holdsFiles)
 
-  const textVetoes = vetoesInText(attempt, open, changed)
-  const isChat = attempt.mayBeChat && rounds.length === 0 && changed.length + textVetoes.length === 0 && !plan
-  if (isChat) attempt.task = { ...attempt.task, testCommand: undefined }
+  const textVetoes = vetoesInText(running, open, changed)
+  const isChat = running.mayBeChat && rounds.length === 0 && changed.length + textVetoes.length === 0 && !plan
+  if (isChat) running.task = { ...running.task, testCommand: undefined }
   // Tests that ran in the background have released the files already.
-  const roundsIf = (isChecked: boolean) => (isChat || attempt.changes ? 1 : maxRoundsFor(attempt, isChecked, settings))
+  const roundsIf = (isChecked: boolean) => (isChat || running.changes ? 1 : maxRoundsFor(running, isChecked, settings))
   const isChecked = open.test !== null || textVetoes.length > 0
   const isVetoed = testsFailed(open) || textVetoes.length + failedChecks.length > 0
-  const isJudged = settings.judge && (yield* isWorthJudging(attempt, isVetoed))
-  const verdict = isJudged ? yield* askJudge(attempt, open, snapshot, roundsIf(isChecked || holdsFiles) === 1) : null
+  const isJudged = settings.judge && (yield* isWorthJudging(running, isVetoed))
+  const verdict = isJudged ? yield* askJudge(running, open, snapshot, roundsIf(isChecked || holdsFiles) === 1) : null
 
-  const broken = brokenRules(attempt, failedChecks, verdict)
+  const broken = brokenRules(running, failedChecks, verdict)
   const vetoes = [...broken.map(ruleVeto), ...textVetoes]
-  const outcome = outcomeOf(attempt.task, open.test, verdict, settings.convergence_threshold, vetoes)
-  const isUnproven = outcome.vetoes.length === 0 && (yield* lacksProof(attempt))
+  const outcome = outcomeOf(running.task, open.test, verdict, settings.convergence_threshold, vetoes)
+  const isUnproven = outcome.vetoes.length === 0 && (yield* lacksProof(running))
   if (isUnproven) outcome.passed = false
   if (isUnproven && changed.length > 0) yield* notice(UNPROVEN)
   const round: Round = { ...open, snapshot, verdict, ...outcome }
   rounds.push(round)
-  attempt.unfinished = undefined
+  running.unfinished = undefined
   if (verdict || round.test) yield* emit({ type: "verdict", round: rounds.length, verdict, ...outcome })
   return { round, broken, maxRounds: isUnproven ? 1 : roundsIf(isChecked || broken.length > 0) }
 })
 
 /** Leaves what later tasks should know of this one. */
-const noteLastRound = Effect.fnUntraced(function* (attempt: Attempt, round: Round) {
+const noteLastRound = Effect.fnUntraced(function* (running: RunningTask, round: Round) {
   const conversation = yield* Conversation
   const note = verdictNote(round)
-  if (note && conversation.id === attempt.session) yield* conversation.leaveNote(note)
-  if (round.passed && attempt.inText?.wasSwitched) yield* rememberTextModel(attempt.model)
+  if (note && conversation.id === running.session) yield* conversation.leaveNote(note)
+  if (round.passed && running.inText?.wasSwitched) yield* rememberTextModel(running.model)
 })
 
 /** Work, tests and a verdict, again and again: until a round passes, two bring no gain, or the rounds run out. */
-export const playRounds = Effect.fn("playRounds")(function* (attempt: Attempt) {
-  const { task, images, rounds } = attempt
+export const playRounds = Effect.fn("playRounds")(function* (running: RunningTask) {
+  const { task, images, rounds } = running
   const isFollowUp = (yield* Conversation).messages().length > 0
   let prompt: UserMessage = { role: "user", text: openingPrompt(task, isFollowUp), images }
-  let maxRounds = maxRoundsFor(attempt, attempt.hasTests, yield* Settings)
+  let maxRounds = maxRoundsFor(running, running.hasTests, yield* Settings)
 
   while (true) {
     yield* emit({ type: "round", round: rounds.length + 1, maxRounds })
-    const played = yield* playRound(attempt, prompt)
+    const played = yield* playRound(running, prompt)
     // No further round can fix what the sandbox caused.
     maxRounds = played.round.test?.sandboxProblem ? 0 : played.maxRounds
-    if (played.round.passed || rounds.length >= maxRounds) return yield* noteLastRound(attempt, played.round)
+    if (played.round.passed || rounds.length >= maxRounds) return yield* noteLastRound(running, played.round)
     // Tries in text are independent, so two bad ones say nothing of the next.
-    const triesInText = attempt.inText && (!attempt.inText.wasSwitched || played.round.actions.length > 0)
+    const triesInText = running.inText && (!running.inText.wasSwitched || played.round.actions.length > 0)
     if (!triesInText && hasStalled(rounds)) {
       yield* notice("Two rounds brought no gain, so this is the last.")
-      return yield* noteLastRound(attempt, played.round)
+      return yield* noteLastRound(running, played.round)
     }
     yield* countSentBack(played.broken)
     prompt = { role: "user", text: feedbackPrompt(played.round), synthetic: true }

@@ -12,7 +12,7 @@ import { Shell } from "../host/shell/Shell.ts"
 import { shellWord } from "../host/tests/folder.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { sentBack } from "../storage/lessons.ts"
-import type { Attempt } from "./Attempt.ts"
+import type { RunningTask } from "./RunningTask.ts"
 
 // Holds work to the user's rules: by their checks, and by what the judge found.
 
@@ -52,7 +52,7 @@ export const runChecks = Effect.fn("runChecks")(function* (
 
 /** Runs the checks on a round's work. A task that changed nothing is not to blame for what they find. */
 export const checkRound = Effect.fnUntraced(function* (
-  { knowledge, files, rounds }: Attempt,
+  { knowledge, files, rounds }: RunningTask,
   changed: ReadonlyArray<string>,
 ) {
   if (changed.length === 0 || knowledge.rules.length === 0) return []
@@ -64,27 +64,27 @@ export const checkRound = Effect.fnUntraced(function* (
 })
 
 /** The rules to ask the judge about. A small judge gets only those that no check covers, as it errs more than a check. */
-export const rulesToJudge = ({ knowledge, inText }: Attempt): Array<string> =>
+export const rulesToJudge = ({ knowledge, inText }: RunningTask): Array<string> =>
   textsOf(knowledge.rules.filter(({ check }) => !(inText && check)))
 
 /** Whether the judge may yet send the work back for a rule that nothing else checks. */
-export const awaitsJudge = ({ knowledge }: Attempt) =>
+export const awaitsJudge = ({ knowledge }: RunningTask) =>
   Effect.map(Settings, ({ judge }) => judge && knowledge.rules.some(({ check }) => !check))
 
 /** Whether a rule may send this round back. In a conversation, passing checks are taken at their word, to free the prompt. */
-export const maySendBack = Effect.fnUntraced(function* (attempt: Attempt, failedChecks: ReadonlyArray<BrokenRule>) {
-  if (attempt.knowledge.rules.length === 0) return false
-  return failedChecks.length > 0 || !attempt.mayBeChat || (yield* awaitsJudge(attempt))
+export const maySendBack = Effect.fnUntraced(function* (running: RunningTask, failedChecks: ReadonlyArray<BrokenRule>) {
+  if (running.knowledge.rules.length === 0) return false
+  return failedChecks.length > 0 || !running.mayBeChat || (yield* awaitsJudge(running))
 })
 
 /** The rules that a check or the judge found broken. A check may not cover all of its rule. */
 export const brokenRules = (
-  attempt: Attempt,
+  running: RunningTask,
   byChecks: ReadonlyArray<BrokenRule>,
   verdict: Verdict | null,
 ): Array<BrokenRule> => [
   ...byChecks,
-  ...rulesToJudge(attempt).flatMap((text, index) => {
+  ...rulesToJudge(running).flatMap((text, index) => {
     const found = verdict?.brokenRules?.find(({ rule }) => rule === index + 1)
     return found && !byChecks.some(({ rule }) => rule === text) ? { rule: text, output: found.evidence } : []
   }),

@@ -8,8 +8,8 @@ import { canJudge } from "../model/catalog.ts"
 import { Models } from "../model/Models.ts"
 import { checkRoom } from "../storage/room.ts"
 import { pruneIfDue } from "../storage/upkeep.ts"
-import { type Attempt, beginAttempt, type RunOptions } from "./Attempt.ts"
 import { withinBudget, withinTime } from "./limits.ts"
+import { beginTask, type RunningTask, type RunOptions } from "./RunningTask.ts"
 import { playRounds } from "./rounds.ts"
 import { type TaskOutcome, wrapUp } from "./wrapUp.ts"
 
@@ -28,7 +28,7 @@ const unlessInterrupted = <E, R>({ status }: TaskResult, extra: Effect.Effect<un
   status === "interrupted" ? Effect.void : extra.pipe(Effect.interruptible, Effect.exit)
 
 /** The rounds are stored twice: in the conversation and in the episode. */
-const bytesStored = ({ task, rounds }: Attempt) => 2 * JSON.stringify([task, rounds]).length
+const bytesStored = ({ task, rounds }: RunningTask) => 2 * JSON.stringify([task, rounds]).length
 
 /**
  * The one way to run a task: the command line, the UI, the library and replays all call it, with different layers.
@@ -42,13 +42,13 @@ export const runTask = Effect.fn("runTask")(
     yield* checkRoom
 
     const text = yield* (yield* Secrets).screenTask(task.text)
-    const attempt = yield* beginAttempt({ ...task, text }, options)
-    const ending = yield* playRounds(attempt).pipe(withinTime, Effect.interruptible, Effect.exit)
-    const outcome = yield* wrapUp(attempt, ending)
+    const running = yield* beginTask({ ...task, text }, options)
+    const ending = yield* playRounds(running).pipe(withinTime, Effect.interruptible, Effect.exit)
+    const outcome = yield* wrapUp(running, ending)
 
     yield* unlessInterrupted(outcome.result, hooks.afterTask(outcome.result))
     yield* emit({ type: "result", ...outcome.result })
-    yield* unlessInterrupted(outcome.result, pruneIfDue(bytesStored(attempt)))
+    yield* unlessInterrupted(outcome.result, pruneIfDue(bytesStored(running)))
     return outcome
   },
   withJudgeChecked,

@@ -9,7 +9,7 @@ import type { TestCase } from "../domain/TestCase.ts"
 import { isIsolated } from "../host/sandbox/gitRules.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { document } from "../storage/records.ts"
-import { type Attempt, releaseFiles } from "./Attempt.ts"
+import { type RunningTask, releaseFiles } from "./RunningTask.ts"
 import { mayRun, planTests, type TestPlan } from "./testPlan.ts"
 import { newFailures, runAtStart } from "./tests/baseline.ts"
 import { runInCopy } from "./tests/runInCopy.ts"
@@ -43,7 +43,7 @@ export const toTestRun = (result: SuiteResult, brought?: ReadonlyArray<TestCase>
 
 /** The tests that a round calls for. With no change there is nothing to test, unless the task is about the tests. */
 export const testsFor = Effect.fnUntraced(function* (
-  { task, mayBeChat, rounds }: Attempt,
+  { task, mayBeChat, rounds }: RunningTask,
   changed: ReadonlyArray<string>,
 ) {
   const plan = (yield* ReadOnly) ? undefined : yield* planTests(task, changed)
@@ -53,7 +53,7 @@ export const testsFor = Effect.fnUntraced(function* (
 })
 
 /** The old failures that the task is there to fix: those that it names, or all if it is about failing tests. */
-const failuresToFix = ({ task, inText }: Attempt, before: SuiteResult): ReadonlyArray<string> => {
+const failuresToFix = ({ task, inText }: RunningTask, before: SuiteResult): ReadonlyArray<string> => {
   const names = failedCases(before).map(({ name }) => name)
   const named = names.filter((name) => {
     const own = name.split(/::| > |\.(?=test)/i).at(-1) ?? name
@@ -64,20 +64,20 @@ const failuresToFix = ({ task, inText }: Attempt, before: SuiteResult): Readonly
 }
 
 /** Tells the task's own failures from those that it found. Null where the project's tests cannot run here at all. */
-const compareWithStart = Effect.fnUntraced(function* (attempt: Attempt, plan: TestPlan, now: SuiteResult) {
+const compareWithStart = Effect.fnUntraced(function* (running: RunningTask, plan: TestPlan, now: SuiteResult) {
   const failed = failedCases(now)
   // A command of the user's that reports no single tests has nothing to compare.
   const isOpaque = plan.source === "config" && (now.notRun || failed.some(({ name }) => name === COMMAND_CASE))
   if (plan.source === "named" || isOpaque || (now.exitCode === 0 && !now.notRun)) return toTestRun(now)
 
-  const start = yield* attempt.files.start
-  const known = attempt.atStart?.command === plan.command ? attempt.atStart : undefined
-  const before = now.exitCode === 0 ? now : (known ?? (yield* runAtStart(start, plan, { takenAt: attempt.began })))
+  const start = yield* running.files.start
+  const known = running.atStart?.command === plan.command ? running.atStart : undefined
+  const before = now.exitCode === 0 ? now : (known ?? (yield* runAtStart(start, plan, { takenAt: running.began })))
   const brought = now.exitCode === 0 ? [] : newFailures(now, before)
   // These tests pass for the user, so they are no old failures. A replay has nobody to tell, and makes do.
   const workspace = yield* Workspace
   if (now.sandboxProblem && brought.length === 0 && (!workspace.origin || isIsolated(workspace))) return toTestRun(now)
-  const toFix = failuresToFix(attempt, before)
+  const toFix = failuresToFix(running, before)
   const excused = brought.length === 0 && !failed.some(({ name }) => toFix.includes(name))
   if (excused && now.notRun) return yield* Effect.as(notice(`Nothing was tested. ${now.notRun}`), null)
   const own = before.sandboxProblem ? { ...now, sandboxProblem: undefined } : now
@@ -85,7 +85,7 @@ const compareWithStart = Effect.fnUntraced(function* (attempt: Attempt, plan: Te
 })
 
 /** Runs the tests in place if they are quick. Otherwise it lets go of the files, and runs them on a copy. */
-const runWithoutHoldingUp = Effect.fnUntraced(function* (attempt: Attempt, plan: TestPlan, snapshot: string) {
+const runWithoutHoldingUp = Effect.fnUntraced(function* (running: RunningTask, plan: TestPlan, snapshot: string) {
   const { command } = plan
   const slow = (yield* Effect.orElseSucceed(slowSuites.read, () => undefined))?.commands ?? []
   if (!slow.includes(command)) {
@@ -94,37 +94,37 @@ const runWithoutHoldingUp = Effect.fnUntraced(function* (attempt: Attempt, plan:
     if (Option.isSome(quick)) return quick.value
     yield* slowSuites.write({ commands: [...slow, command] })
   }
-  yield* releaseFiles(attempt)
+  yield* releaseFiles(running)
   yield* emit({ type: "testing", command, final: true })
   return yield* runInCopy(snapshot, plan)
 })
 
 const runAndCompare = Effect.fnUntraced(function* (
-  attempt: Attempt,
+  running: RunningTask,
   plan: TestPlan,
   snapshot: string,
   inPlace: boolean,
 ) {
   const { command, source } = plan
-  if (!inPlace && attempt.mayBeChat && source !== "named" && !attempt.inText && !(yield* Workspace).origin)
-    return yield* compareWithStart(attempt, plan, yield* runWithoutHoldingUp(attempt, plan, snapshot))
+  if (!inPlace && running.mayBeChat && source !== "named" && !running.inText && !(yield* Workspace).origin)
+    return yield* compareWithStart(running, plan, yield* runWithoutHoldingUp(running, plan, snapshot))
   yield* emit({ type: "testing", command })
-  if (attempt.tester) return { command, ...(yield* attempt.tester(command, snapshot)) }
-  const unchanged = attempt.atStart?.command === command && snapshot === (yield* attempt.files.start)
-  return yield* compareWithStart(attempt, plan, (unchanged && attempt.atStart) || (yield* runSuite(plan)))
+  if (running.tester) return { command, ...(yield* running.tester(command, snapshot)) }
+  const unchanged = running.atStart?.command === command && snapshot === (yield* running.files.start)
+  return yield* compareWithStart(running, plan, (unchanged && running.atStart) || (yield* runSuite(plan)))
 })
 
 /** Tests the files as a round left them. Null where nothing was tested. */
 export const testRound = Effect.fn("testRound")(function* (
-  attempt: Attempt,
+  running: RunningTask,
   plan: TestPlan,
   snapshot: string,
   inPlace: boolean,
 ) {
   if (!(yield* mayRun(plan)))
     return yield* Effect.as(notice(`Nothing was tested: \`${plan.command}\` was not allowed to run.`), null)
-  yield* attempt.files.beforeChange
-  const test: TestRun | null = yield* runAndCompare(attempt, plan, snapshot, inPlace)
+  yield* running.files.beforeChange
+  const test: TestRun | null = yield* runAndCompare(running, plan, snapshot, inPlace)
   if (test) yield* emit({ type: "test", ...test })
   return test
 })

@@ -6,8 +6,8 @@ import { notice } from "../domain/Event.ts"
 import { ordersChange } from "../domain/intent.ts"
 import type { UserMessage } from "../domain/Message.ts"
 import { Shell } from "../host/shell/Shell.ts"
-import type { Attempt, OpenRound } from "./Attempt.ts"
 import { steered } from "./prompts.ts"
+import type { OpenRound, RunningTask } from "./RunningTask.ts"
 import { maySwitchToText, startsInText } from "./text/toolMode.ts"
 
 /** After this many, as `AgentRun` counts them, a self-hosted model is asked in text. */
@@ -16,32 +16,32 @@ const MAX_FUMBLES = 6
 const textMode = Effect.promise(() => import("./text/textTurn.ts"))
 
 const runAgent = Effect.fnUntraced(function* (
-  attempt: Attempt,
+  running: RunningTask,
   round: OpenRound,
   run: Pick<AgentRun, "prompt" | "givesUpAfter" | "inText">,
 ) {
   round.answer = yield* (yield* Agent).run({
     ...run,
     conversation: yield* Conversation,
-    system: attempt.system,
-    beforeChange: attempt.files.beforeChange,
+    system: running.system,
+    beforeChange: running.files.beforeChange,
     onResult: (call, { text, failed = false, denied, assisted = false, seconds }) => {
       round.actions.push({ tool: call.name, arguments: call.arguments, result: text, failed, denied, seconds })
-      attempt.assisted ||= assisted
+      running.assisted ||= assisted
     },
     onSteering: (typed) => {
-      attempt.task = steered(attempt.task, typed)
-      attempt.assisted = true
-      attempt.steeredAt = attempt.rounds.length
+      running.task = steered(running.task, typed)
+      running.assisted = true
+      running.steeredAt = running.rounds.length
     },
   })
 })
 
 /** Each try in text starts from the files as the task found them: a small model only digs a wrong change deeper. */
-const workInText = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound, prompt: UserMessage) {
-  if (attempt.rounds.length > 0) yield* attempt.files.goBackTo(yield* attempt.files.start)
+const workInText = Effect.fnUntraced(function* (running: RunningTask, round: OpenRound, prompt: UserMessage) {
+  if (running.rounds.length > 0) yield* running.files.goBackTo(yield* running.files.start)
   const { prepareTextTurn } = yield* textMode
-  yield* runAgent(attempt, round, { prompt, inText: yield* prepareTextTurn(attempt) })
+  yield* runAgent(running, round, { prompt, inText: yield* prepareTextTurn(running) })
 })
 
 const hasUsedTools = Effect.map(Conversation, ({ messages }) =>
@@ -49,36 +49,36 @@ const hasUsedTools = Effect.map(Conversation, ({ messages }) =>
 )
 
 /** Gives false if the model turns out not to use tools well: it fumbled its calls, or wrote the code into its answer. */
-const workWithTools = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound, prompt: UserMessage) {
-  const { task, rounds } = attempt
+const workWithTools = Effect.fnUntraced(function* (running: RunningTask, round: OpenRound, prompt: UserMessage) {
+  const { task, rounds } = running
   const maySwitch = yield* maySwitchToText(task.text)
   let gaveUp = false
   const givesUpAfter = (fumbles: number) => {
     gaveUp = maySwitch && fumbles >= MAX_FUMBLES && !round.actions.some(({ denied }) => denied)
     return gaveUp
   }
-  yield* runAgent(attempt, round, { prompt, givesUpAfter })
+  yield* runAgent(running, round, { prompt, givesUpAfter })
   const wroteCode = /^\s*```/m.test(round.answer) && (ordersChange(task.text) || rounds.length > 0)
   return !gaveUp && !(maySwitch && wroteCode && !(yield* hasUsedTools))
 })
 
 /** Whether two rounds have failed without a single call. One may have been an honest question back. */
-const hasIdled = Effect.fnUntraced(function* ({ task, rounds }: Attempt) {
+const hasIdled = Effect.fnUntraced(function* ({ task, rounds }: RunningTask) {
   return rounds.length >= 2 && !(yield* hasUsedTools) && (yield* maySwitchToText(task.text))
 })
 
 /** The agent's part of a round. Gives a snapshot of the files as it left them. */
-export const work = Effect.fnUntraced(function* (attempt: Attempt, round: OpenRound, prompt: UserMessage) {
-  if (attempt.rounds.length === 0 && (yield* startsInText)) attempt.inText = { targets: [], wasSwitched: false }
-  if (attempt.inText) yield* workInText(attempt, round, prompt)
-  else if ((yield* hasIdled(attempt)) || !(yield* workWithTools(attempt, round, prompt))) {
+export const work = Effect.fnUntraced(function* (running: RunningTask, round: OpenRound, prompt: UserMessage) {
+  if (running.rounds.length === 0 && (yield* startsInText)) running.inText = { targets: [], wasSwitched: false }
+  if (running.inText) yield* workInText(running, round, prompt)
+  else if ((yield* hasIdled(running)) || !(yield* workWithTools(running, round, prompt))) {
     yield* notice(
-      `${attempt.model} does not use tools well, so it is shown the code and answers in text (--tool-mode).`,
+      `${running.model} does not use tools well, so it is shown the code and answers in text (--tool-mode).`,
     )
-    attempt.inText = { targets: [], wasSwitched: true }
-    yield* workInText(attempt, round, { role: "user", text: "Give the change as code.", synthetic: true })
+    running.inText = { targets: [], wasSwitched: true }
+    yield* workInText(running, round, { role: "user", text: "Give the change as code.", synthetic: true })
   }
   // The tests must pass without whatever the agent left running.
   yield* (yield* Shell).stopAll
-  return yield* attempt.files.current
+  return yield* running.files.current
 })

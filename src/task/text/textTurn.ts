@@ -12,8 +12,8 @@ import { Settings } from "../../domain/Settings.ts"
 import { clipMiddle, lastCharacters, oneLine, paragraphs } from "../../domain/text.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Workspace } from "../../host/Workspace.ts"
-import type { Attempt } from "../Attempt.ts"
 import { openingPrompt } from "../prompts.ts"
+import type { RunningTask } from "../RunningTask.ts"
 import { mayRun, planTests } from "../testPlan.ts"
 import { failedCases, toTestRun } from "../testRound.ts"
 import { runSuite } from "../tests/runSuite.ts"
@@ -26,16 +26,16 @@ const MAX_GUIDANCE = 4000
 const MAX_CONTEXT = 800
 
 /** The tests are run before the first try, as what fails is the best clue to where the change belongs. */
-const failuresAtStart = Effect.fnUntraced(function* (attempt: Attempt) {
-  const plan = yield* planTests(attempt.task)
-  const isUntouched = (yield* attempt.files.changedPaths).length === 0
-  if (!attempt.atStart && plan && isUntouched && (yield* mayRun(plan))) {
-    yield* attempt.files.beforeChange
+const failuresAtStart = Effect.fnUntraced(function* (running: RunningTask) {
+  const plan = yield* planTests(running.task)
+  const isUntouched = (yield* running.files.changedPaths).length === 0
+  if (!running.atStart && plan && isUntouched && (yield* mayRun(plan))) {
+    yield* running.files.beforeChange
     yield* emit({ type: "testing", command: plan.command })
-    attempt.atStart = yield* runSuite(plan)
-    yield* emit({ type: "test", ...toTestRun(attempt.atStart) })
+    running.atStart = yield* runSuite(plan)
+    yield* emit({ type: "test", ...toTestRun(running.atStart) })
   }
-  return attempt.atStart && attempt.atStart.exitCode !== 0 ? failedCases(attempt.atStart) : []
+  return running.atStart && running.atStart.exitCode !== 0 ? failedCases(running.atStart) : []
 })
 
 /** The smallest edit that makes a change, so that what the user saves elsewhere in the file meanwhile stays. */
@@ -53,12 +53,12 @@ const toCall = (path: string, { before, after }: Change): ToolCall => {
 }
 
 /** Finds the code that a task is about, and asks for the change as fenced text. */
-export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (attempt: Attempt) {
-  const { task, rounds, inText, knowledge } = attempt
+export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (running: RunningTask) {
+  const { task, rounds, inText, knowledge } = running
   const { root, directory } = yield* Workspace
   const { screen } = yield* Secrets
   const onlyAnswers = isQuestion(task.text) || (yield* ReadOnly)
-  const failed = onlyAnswers ? [] : yield* failuresAtStart(attempt)
+  const failed = onlyAnswers ? [] : yield* failuresAtStart(running)
   const context = task.context && `Earlier:\n${lastCharacters(task.context, MAX_CONTEXT)}`
   const clues = paragraphs(task.text, ...task.success, context)
   const mayChangeTests = /\b(add|write|update|change|extend) ((a|an|the|some|more|new|unit) )*tests?\b/i.test(task.text)
@@ -69,9 +69,9 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (attempt: 
   // A task that names a failing test's file is about the code that it tests.
   const sources = all.map((source) => (source.isTest && !mayChangeTests ? { ...source, isNamed: false } : source))
 
-  const isAboutAll = isAboutFailingTests(task.text) || (task.testCommand !== undefined && !attempt.tester)
+  const isAboutAll = isAboutFailingTests(task.text) || (task.testCommand !== undefined && !running.tester)
   const { ranking, failures } = locate(sources, clues, failed, isAboutAll)
-  if (inText) attempt.inText = { ...inText, targets: failures.map(({ name }) => name), mayChange: !onlyAnswers }
+  if (inText) running.inText = { ...inText, targets: failures.map(({ name }) => name), mayChange: !onlyAnswers }
   const view = chooseView(sources, ranking, rounds.length, task.text)
   const last = rounds.at(-1)
   const objections = [
@@ -106,7 +106,7 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (attempt: 
         Effect.map(screen(message.text), (text) => ({
           ...message,
           text,
-          ...(message === messages.at(-1) && { images: attempt.images }),
+          ...(message === messages.at(-1) && { images: running.images }),
         })),
       ),
       effort: (yield* Settings).effort ?? "low",

@@ -45,7 +45,7 @@ export interface OpenRound {
 }
 
 /** A task under way. It is filled in as the work goes, so that a limit, an error or an interrupt loses none of it. */
-export interface Attempt extends Omit<RunOptions, "lessons"> {
+export interface RunningTask extends Omit<RunOptions, "lessons"> {
   readonly knowledge: Knowledge
   /** It grows by what the user types meanwhile. */
   task: Task
@@ -72,7 +72,7 @@ export interface Attempt extends Omit<RunOptions, "lessons"> {
 }
 
 /** Fixes what the task runs with: lessons that are promoted meanwhile are for the next one. */
-export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: RunOptions) {
+export const beginTask = Effect.fnUntraced(function* (task: Task, options: RunOptions) {
   const settings = yield* Settings
   const models = yield* Models
   const conversation = yield* Conversation
@@ -85,7 +85,7 @@ export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: Ru
   if (conversation.brief === undefined)
     yield* conversation.setBrief(yield* writeBrief(tests && describeTests(tests, relative(root, directory))))
   const projectTests = tests?.source === "config" ? { command: tests.command, directory: tests.directory } : undefined
-  const attempt: Attempt = {
+  const running: RunningTask = {
     ...options,
     task: { ...task, context: earlier ?? task.context, projectTests },
     session: conversation.id,
@@ -99,17 +99,17 @@ export const beginAttempt = Effect.fnUntraced(function* (task: Task, options: Ru
     rounds: [],
     assisted: earlier !== undefined || options.images !== undefined || settings.sandbox.network,
   }
-  yield* conversation.markTask(attempt.files.id)
-  return attempt
+  yield* conversation.markTask(running.files.id)
+  return running
 })
 
 /** Stops what is still running and notes the changes for `loop undo`. From here on the files are someone else's. */
-export const releaseFiles = Effect.fnUntraced(function* (attempt: Attempt) {
-  if (attempt.changes) return attempt.changes
+export const releaseFiles = Effect.fnUntraced(function* (running: RunningTask) {
+  if (running.changes) return running.changes
   const shell = yield* Shell
   yield* shell.stopAll
-  attempt.changes = yield* attempt.files.finish(attempt.task.text)
-  const rounds = [...attempt.rounds, ...(attempt.unfinished ? [attempt.unfinished] : [])]
-  yield* learnFrom(attempt, rounds, attempt.changes.paths)
-  return attempt.changes
+  running.changes = yield* running.files.finish(running.task.text)
+  const rounds = [...running.rounds, ...(running.unfinished ? [running.unfinished] : [])]
+  yield* learnFrom(running, rounds, running.changes.paths)
+  return running.changes
 }, Effect.uninterruptible)
