@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # `npm run bench`. It needs root, iproute2, bubblewrap and micromamba, and installs the peers into PEERS_DIR.
+# With --install it stops there.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 folder=${PEERS_DIR:-${TMPDIR:-/tmp}/loop-peers}
@@ -20,5 +21,6 @@ add tokenizer gpt-tokenizer
 ln -sf "$(command -v node)" "$folder"/node22/bin/{rg,fd} bin/
 (cd claude/node_modules/@anthropic-ai/claude-code && confined sh -c "$(node -p 'require("./package.json").scripts.postinstall')" >&2)
 
+[ "${1:-}" = --install ] && exit
 confined node "$here/main.mjs" "$folder"
 for peer in codex pi claude; do npm ls --prefix "$peer" --depth=0 --parseable --long | tail -1 | cut -d: -f2; done
