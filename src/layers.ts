@@ -6,6 +6,8 @@ import { Agent } from "./agent/Agent.ts"
 import { Conversation } from "./agent/context/Conversation.ts"
 import { Instructions } from "./agent/context/Instructions.ts"
 import { Extensions } from "./agent/extensions/Extensions.ts"
+import type { ServerOptions } from "./agent/extensions/mcp/servers.ts"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import { Approver } from "./agent/tools/Approver.ts"
 import { type AgentToolServices, agentTools } from "./agent/tools/agentTools.ts"
 import { ask } from "./agent/tools/ask.ts"
@@ -24,7 +26,7 @@ import { Secrets } from "./host/Secrets.ts"
 import { Sandbox } from "./host/sandbox/Sandbox.ts"
 import { Shell } from "./host/shell/Shell.ts"
 import { Snapshots } from "./host/snapshots/Snapshots.ts"
-import { SaidYes, User } from "./host/User.ts"
+import { User } from "./host/User.ts"
 import { findWorkspace, Workspace } from "./host/Workspace.ts"
 import { WriteLog } from "./host/WriteLog.ts"
 import { ModelSource } from "./model/ModelSource.ts"
@@ -36,18 +38,18 @@ import { Judge } from "./task/judge/Judge.ts"
 export class LoadedConfig extends Context.Tag("loop/LoadedConfig")<LoadedConfig, Config>() {}
 
 /** A folder and its stored state. It reads no config, so it works where that is broken. */
-export const stateLayer = (directory: string) =>
-  Layer.mergeAll(diskStorage, Secrets.layer, diskFileSystem).pipe(
-    Layer.provideMerge(Layer.effect(Workspace, findWorkspace(directory))),
+export const stateLayer = (directory: string, fileSystem = diskFileSystem) =>
+  Layer.merge(diskStorage, Secrets.layer).pipe(
+    Layer.provideMerge(Layer.merge(fileSystem, Layer.effect(Workspace, findWorkspace(directory)))),
   )
 
 /** The same, with the config files, the variables and `overrides` read into `Settings`. */
-export const projectLayer = (directory: string, overrides: ReadonlyArray<Source>) =>
+export const projectLayer = (directory: string, overrides: ReadonlyArray<Source>, fileSystem?: Layer.Layer<FileSystem>) =>
   Layer.effectContext(
     Effect.map(loadConfig(overrides), (config) =>
       Context.make(Settings, config.settings).pipe(Context.add(LoadedConfig, config)),
     ),
-  ).pipe(Layer.provideMerge(stateLayer(directory)))
+  ).pipe(Layer.provideMerge(stateLayer(directory, fileSystem)))
 
 /**
  * What works on one `Workspace`. The layer around it is fresh, so two workspaces never share a shell or an index.
@@ -106,8 +108,8 @@ export const agentLayer = Layer.merge(
 )
 
 /** The user's own agent. It has no `Conversation`: a front end adds one, which then outlasts an isolated task. */
-export const customAgentLayer = <R = never>(additions: Additions<R>) =>
-  agentWith(askingAgentLayer(additions), Extensions.layer)
+export const customAgentLayer = <R = never>(options: Additions<R> & ServerOptions) =>
+  agentWith(askingAgentLayer(options), Extensions.layer(options))
 
 /** The same, with no tools or prompt of an embedder's. */
 export const userAgentLayer = customAgentLayer({})
@@ -115,10 +117,9 @@ export const userAgentLayer = customAgentLayer({})
 /** The real models, sandbox and approvals. With `yes`, all that would be asked is allowed. */
 export const outsideLayer = (options: { readonly yes: boolean }) =>
   Layer.mergeAll(
-    ModelSource.layer,
+    ModelSource.layerWith({ mayDownload: options.yes }),
     Sandbox.layer,
     options.yes ? Approver.always(true) : Approver.layer,
-    Layer.succeed(SaidYes, options.yes),
   )
 
 // Learning is imported on first use, so that `loop run` never loads it.

@@ -26,6 +26,8 @@ export interface AgentRun {
    * as text. If it gives true, the run ends there. */
   readonly givesUpAfter?: (fumbles: number) => boolean
   readonly inText?: TextTurn
+  /** Calls that may change something are refused. The tools on offer stay, and with them the provider's cache. */
+  readonly readOnly?: boolean
 }
 
 interface RunningCall {

@@ -4,7 +4,7 @@ import { emit } from "../domain/Event.ts"
 import { interrupted, type ToolCall, type ToolMessage } from "../domain/Message.ts"
 import { paragraphs } from "../domain/text.ts"
 import { type AgentRun, Caller } from "./AgentRun.ts"
-import { commandsAreReadOnly, ReadOnly, readOnlyRefusal } from "./planMode.ts"
+import { commandsAreReadOnly, readOnlyRefusal } from "./readOnly.ts"
 import type { ToolResult, ToolsService } from "./tools/Tools.ts"
 
 const MAX_PARALLEL_READS = 8
@@ -27,9 +27,9 @@ const runCall = Effect.fnUntraced(function* (
   call: ToolCall,
   keepIfInterrupted: (output: string) => void,
 ) {
-  if (!tools.isReadOnly(call.name) && !(call.name === "shell" && (yield* commandsAreReadOnly))) {
+  if (!tools.isReadOnly(call.name) && !(call.name === "shell" && (yield* commandsAreReadOnly(run)))) {
     // A subagent is let through, as its own calls come by here too.
-    if ((yield* ReadOnly) && call.name !== "task") return { text: readOnlyRefusal, failed: true } satisfies ToolResult
+    if (run.readOnly && call.name !== "task") return { text: readOnlyRefusal, failed: true } satisfies ToolResult
     yield* run.beforeChange
   }
   const began = yield* Clock.currentTimeMillis

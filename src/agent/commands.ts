@@ -10,7 +10,6 @@ import { Instructions } from "./context/Instructions.ts"
 import { knowledgeInUse, systemPromptWith } from "./context/knowledge.ts"
 import { type Prefix, textTokens, tokensOf } from "./context/size.ts"
 import { compactNow } from "./context/withinWindow.ts"
-import { ReadOnly } from "./planMode.ts"
 import { sideRun } from "./sideRun.ts"
 import { Tools } from "./tools/Tools.ts"
 
@@ -74,8 +73,7 @@ export const askAside = Effect.fn("askAside")(function* (question: string) {
   const { system } = yield* currentPrefix
   const text = `A question by the way. Answer it briefly, and leave any task as it is.\n\n${question}`
   const run = { system, prompt: { role: "user", text }, beforeChange: Effect.void, onResult: () => {} } as const
-  return yield* sideRun("aside", run, yield* Tools, (yield* Conversation).copy()).pipe(
-    Effect.provideService(ReadOnly, true),
+  return yield* sideRun("aside", { ...run, readOnly: true }, yield* Tools, (yield* Conversation).copy()).pipe(
     Meter.within({ maxTurns: max_turns, maxCost: max_cost }),
   )
 })

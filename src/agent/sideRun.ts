@@ -19,7 +19,7 @@ const asSideEvents =
 /** Turns in a conversation of their own, which is then thrown away: a subagent, or a question by the way. */
 export const sideRun = Effect.fnUntraced(function* (
   label: string,
-  run: Pick<AgentRun, "system" | "prompt" | "beforeChange" | "onResult">,
+  run: Pick<AgentRun, "system" | "prompt" | "beforeChange" | "onResult" | "readOnly">,
   tools: ToolsService,
   start: ReadonlyArray<Entry> = [],
 ) {

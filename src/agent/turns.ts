@@ -6,7 +6,7 @@ import type { FinishReason } from "../model/Provider.ts"
 import type { AgentRun, TextTurn } from "./AgentRun.ts"
 import { runCalls } from "./calls.ts"
 import { replyWithinWindow } from "./context/withinWindow.ts"
-import { ReadOnly, readOnlyNote } from "./planMode.ts"
+import { readOnlyNote } from "./readOnly.ts"
 import { repeats, STOP_AT, TURNS_TO_KEEP, WARN_AT } from "./repetition.ts"
 import { hasWrittenCall, recoverCalls } from "./textCalls.ts"
 import type { ToolsService } from "./tools/Tools.ts"
@@ -68,7 +68,7 @@ export const takeTurns = Effect.fn("takeTurns")(function* (run: AgentRun, tools:
 
   yield* recallSeenFiles(conversation)
   yield* conversation.usePrefix(system + JSON.stringify(tools.specs))
-  if (yield* ReadOnly) yield* tell(readOnlyNote)
+  if (run.readOnly) yield* tell(readOnlyNote)
   yield* conversation.deliverNote
   yield* conversation.append(run.prompt)
   if (run.inText) return yield* Effect.zipLeft(takeTextTurn(run, tools, run.inText), joinSteering)

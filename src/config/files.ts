@@ -1,15 +1,10 @@
-import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { listFolder, reasonOf } from "../host/files.ts"
 
 // Reading the small files and folders that people set `loop` up with. A failure is a sentence for them.
 
 const MAX_BYTES = 1_000_000
-
-export const reasonOf = ({ description, message }: PlatformError): string => description ?? message
-
-export const exists = (path: string) =>
-  Effect.flatMap(FileSystem, (fs) => Effect.orElseSucceed(fs.exists(path), () => false))
 
 export const realPath = (path: string) =>
   Effect.flatMap(FileSystem, (fs) => Effect.mapError(fs.realPath(path), reasonOf))
@@ -28,29 +23,15 @@ export const readTextFile = Effect.fnUntraced(
   (read, path) => Effect.mapError(read, (why) => `${path}: ${typeof why === "string" ? why : reasonOf(why)}`),
 )
 
-/** Most paths that are tried are not there, and asking that first spares making an error for each. */
-export const isA = Effect.fnUntraced(
-  function* (type: "File" | "Directory", path: string) {
-    const fs = yield* FileSystem
-    return (yield* fs.exists(path)) && (yield* fs.stat(path)).type === type
-  },
-  Effect.orElseSucceed(() => false),
-)
+/** The names in a folder, in order, but for hidden ones. */
+export const visibleNames = (folder: string) =>
+  Effect.map(listFolder(folder), (names) => names.filter((name) => !name.startsWith(".")))
 
-/** The names in a folder, in order, but for hidden ones. What is not a readable folder has none. */
-export const namesIn = Effect.fnUntraced(
-  function* (folder: string) {
-    const names = (yield* isA("Directory", folder)) ? yield* (yield* FileSystem).readDirectory(folder) : []
-    return names.filter((name) => !name.startsWith(".")).sort()
-  },
-  Effect.orElseSucceed((): Array<string> => []),
-)
-
-/** As `namesIn`, but a folder that links lead to again is empty the second time, so that a walk ends soon. */
-export const namesOnce = (): typeof namesIn => {
+/** As `visibleNames`, but a folder that links lead to again is empty the second time, so that a walk ends soon. */
+export const namesOnce = (): typeof visibleNames => {
   const seen = new Set<string>()
   return Effect.fnUntraced(function* (folder: string) {
-    const names = yield* namesIn(folder)
+    const names = yield* visibleNames(folder)
     const real = names.length > 0 && (yield* Effect.orElseSucceed(realPath(folder), () => undefined))
     if (!real || seen.has(real)) return []
     seen.add(real)

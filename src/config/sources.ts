@@ -9,6 +9,7 @@ import { messageOf, SetupError } from "../domain/errors.ts"
 import { explain } from "../domain/json.ts"
 import { type SettingsInput, SettingsSchema } from "../domain/Settings.ts"
 import { decodeText } from "../domain/text.ts"
+import { unlessMissing } from "../host/files.ts"
 import { providerName } from "../model/catalog.ts"
 import { normalizeKeys } from "./keys.ts"
 
@@ -46,15 +47,7 @@ export const makeSource = (origin: string, raw: unknown): Either.Either<Source, 
 export const fileSource = Effect.fnUntraced(function* (path: string) {
   const fs = yield* FileSystem
   const invalid = (problem: string) => new SetupError({ message: `${path}: ${problem}` })
-  const bytes = yield* fs
-    .readFile(path)
-    .pipe(
-      Effect.catchAll((error) =>
-        error._tag === "SystemError" && error.reason === "NotFound"
-          ? Effect.succeed(undefined)
-          : invalid(error.message),
-      ),
-    )
+  const bytes = yield* Effect.mapError(unlessMissing(fs.readFile(path)), ({ message }) => invalid(message))
   if (!bytes) return undefined
   if (bytes.includes(0)) return yield* invalid("this is not UTF-8 text. Save it as UTF-8.")
   const { parse } = yield* Effect.promise(() => import("./yaml.vendor.ts"))

@@ -30,6 +30,10 @@ export const bullets = (lines: ReadonlyArray<string>): string => lines.map((line
 export const numbered = (lines: ReadonlyArray<string>): string =>
   lines.map((line, index) => `${index + 1}. ${line}`).join("\n")
 
+/** Names the first few, and counts the rest. */
+export const firstFew = (names: ReadonlyArray<string>, most: number): string =>
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "")
+
 /** An ISO time stamp, cut to the minute. */
 export const toMinute = (time: string): string => time.slice(0, 16).replace("T", " ")
 

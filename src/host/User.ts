@@ -15,6 +15,3 @@ export interface UserService {
 
 /** Someone to ask. Each front end provides its own; where nobody is there, none is provided. */
 export class User extends Context.Tag("loop/User")<User, UserService>() {}
-
-/** `--yes`: the user has agreed beforehand to what `loop` itself would ask, such as a download. */
-export class SaidYes extends Context.Reference<SaidYes>()("loop/SaidYes", { defaultValue: (): boolean => false }) {}

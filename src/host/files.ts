@@ -12,6 +12,18 @@ export const TEMP_SUFFIX = ".draft"
 
 export const reasonOf = ({ description, message }: PlatformError): string => description ?? message
 
+/** Whether a call failed with one of these codes of the system's, such as `ENOSPC`. */
+export const hasCode = ({ cause }: { readonly cause?: unknown }, ...codes: ReadonlyArray<string>): boolean =>
+  codes.includes((cause as NodeJS.ErrnoException | undefined)?.code ?? "")
+
+/** Gives undefined for what is not there. Another process may remove it at any moment, so asking first settles nothing. */
+export const unlessMissing = <A, R>(call: Effect.Effect<A, PlatformError, R>) =>
+  Effect.catchIf(
+    call,
+    (error) => error._tag === "SystemError" && error.reason === "NotFound",
+    () => Effect.succeed(undefined),
+  )
+
 /** Turns a failure of the file system into an error that says `failure`, then the cause, then the `advice`. */
 export const orSetupError = (failure: string, advice?: string) =>
   Effect.mapError(
@@ -39,13 +51,14 @@ export const listFolder = Effect.fnUntraced(
   Effect.orElseSucceed((): Array<string> => []),
 )
 
-/** Writes a file whole or not at all, and makes its folder. `mode` is the new file's. */
+/** Writes a file whole or not at all, even through a power cut, and makes its folder. `mode` is the new file's. */
 export const replaceFile = Effect.fnUntraced(function* (path: string, content: string | Uint8Array, mode?: number) {
   const fs = yield* FileSystem
   const temp = `${path}.${randomName()}${TEMP_SUFFIX}`
   yield* fs.makeDirectory(dirname(path), { recursive: true })
   yield* fs.writeFile(temp, typeof content === "string" ? Buffer.from(content) : content, { mode }).pipe(
+    Effect.andThen(Effect.scoped(Effect.flatMap(fs.open(temp), (file) => file.sync))),
     Effect.andThen(fs.rename(temp, path)),
     Effect.onError(() => Effect.ignore(fs.remove(temp))),
   )
-})
+}, Effect.uninterruptible)

@@ -52,7 +52,9 @@ const remembered = (question: Effect.Effect<boolean>): Effect.Effect<boolean> =>
   })
 }
 
-const make = Effect.gen(function* () {
+export type ModelOptions = Pick<Endpoint, "mayDownload">
+
+const make = Effect.fnUntraced(function* (options: ModelOptions) {
   const given = yield* Settings
   const env = yield* Environment
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
@@ -74,7 +76,8 @@ const make = Effect.gen(function* () {
     })
   }
 
-  const open = Effect.fnUntraced(function* (endpoint: Endpoint) {
+  const open = Effect.fnUntraced(function* (selected: Endpoint) {
+    const endpoint = { ...selected, ...options }
     const entry = yield* Effect.orDie(Effect.fromNullable(catalog[endpoint.provider]))
     const wire = yield* Effect.promise(entry.wire)
     const stream = wire.connect(endpoint)
@@ -129,5 +132,6 @@ export class ModelSource extends Context.Tag("loop/ModelSource")<
   ModelSource,
   { readonly modelFor: (role: Role) => Effect.Effect<Model, SetupError> }
 >() {
-  static readonly layer = Layer.effect(ModelSource, make)
+  static readonly layerWith = (options: ModelOptions) => Layer.effect(ModelSource, make(options))
+  static readonly layer = ModelSource.layerWith({})
 }

@@ -60,6 +60,8 @@ export interface Endpoint {
   readonly maxTokens: number | undefined
   readonly contextWindow: number | undefined
   readonly idleSeconds: number
+  /** The user has agreed beforehand to the download of a local model. */
+  readonly mayDownload?: boolean
 }
 
 /** The most tokens that a reply may have: the lower of the request's cap and the endpoint's, if there is either. */

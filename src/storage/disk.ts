@@ -1,57 +1,39 @@
-import * as fs from "node:fs"
-import { dirname, join } from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { messageOf, SetupError } from "../domain/errors.ts"
-import { randomName } from "../domain/id.ts"
+import { dirname, join } from "../domain/path.ts"
+import { orSetupError, replaceFile, TEMP_SUFFIX, unlessMissing } from "../host/files.ts"
 import { Workspace } from "../host/Workspace.ts"
-import { makeFolder, namesIn, TEMP_SUFFIX, unlessMissing } from "./files.ts"
-import { LOCKS, takeLock } from "./lock.ts"
+import { LOCKS, tryLock } from "./lock.ts"
 import { Storage } from "./Storage.ts"
 
-export const unusable = (error: unknown): SetupError =>
-  new SetupError({
-    message: `Could not use loop's state folder: ${messageOf(error)}. Free some space, or set LOOP_HOME to a writable folder.`,
-  })
+export const STATE_FAILURE = "Could not use loop's state folder"
+export const STATE_ADVICE = "Free some space, or set LOOP_HOME to a writable folder."
 
-const replaceFile = (path: string, text: string) => {
-  makeFolder(dirname(path))
-  const temp = `${path}.${randomName()}${TEMP_SUFFIX}`
-  try {
-    fs.writeFileSync(temp, text, { mode: 0o600, flush: true })
-    fs.renameSync(temp, path)
-  } finally {
-    fs.rmSync(temp, { force: true })
-  }
-}
-
-/** The line brings its own line break in front, which closes a torn line, even one that is being torn right now. */
-const appendLine = (path: string, line: string) => {
-  makeFolder(dirname(path))
-  fs.appendFileSync(path, `\n${line}`, { mode: 0o600 })
-}
-
-/** State as private files. They are small, so synchronous calls cost less than a trip through the thread pool. */
+/** State as private files, in the project's state folder on the `FileSystem`. */
 export const diskStorage = Layer.effect(
   Storage,
-  Effect.map(Workspace, ({ state }) => {
-    const at = <A>(name: string, operation: (path: string) => A) =>
-      Effect.try({ try: () => operation(join(state, name)), catch: unusable })
+  Effect.zipWith(Workspace, FileSystem, ({ state }, fs) => {
+    const at = <A, R>(name: string, operation: (path: string) => Effect.Effect<A, PlatformError, R>) =>
+      operation(join(state, name)).pipe(
+        orSetupError(STATE_FAILURE, STATE_ADVICE),
+        Effect.provideService(FileSystem, fs),
+      )
+    const writeAt = (name: string, write: (path: string) => Effect.Effect<void, PlatformError, FileSystem>) =>
+      at(name, (path) => Effect.zipRight(fs.makeDirectory(dirname(path), { recursive: true, mode: 0o700 }), write(path)))
     return Storage.of({
-      read: (name) => at(name, (path) => unlessMissing(() => fs.readFileSync(path, "utf8"))),
-      write: (name, text) => at(name, (path) => replaceFile(path, text)),
-      appendLine: (name, line) => at(name, (path) => appendLine(path, line)),
+      read: (name) => at(name, (path) => unlessMissing(fs.readFileString(path))),
+      write: (name, text) => writeAt(name, (path) => replaceFile(path, text, 0o600)),
+      // The line brings its own line break in front, which closes a torn line, even one that is being torn right now.
+      appendLine: (name, line) =>
+        writeAt(name, (path) => Effect.uninterruptible(fs.writeFileString(path, `\n${line}`, { flag: "a", mode: 0o600 }))),
       list: (folder) =>
-        at(folder, (path) =>
-          namesIn(path)
-            .filter((name) => !name.endsWith(TEMP_SUFFIX))
-            .sort(),
+        at(folder, (path) => unlessMissing(fs.readDirectory(path))).pipe(
+          Effect.map((names = []) => names.filter((name) => !name.endsWith(TEMP_SUFFIX)).sort()),
         ),
-      remove: (name) => at(name, (path) => fs.rmSync(path, { force: true, recursive: true })),
-      tryLock: (name) =>
-        Effect.acquireRelease(at(`${LOCKS}/${name}`, takeLock), (release) =>
-          Effect.ignore(Effect.try(() => release?.())),
-        ).pipe(Effect.map((release) => release !== undefined)),
+      remove: (name) => at(name, (path) => Effect.uninterruptible(fs.remove(path, { force: true, recursive: true }))),
+      tryLock: (name) => at(`${LOCKS}/${name}`, tryLock),
     })
   }),
 )

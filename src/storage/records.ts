@@ -89,11 +89,12 @@ export const journal = <A extends object, I>(name: string, schema: Schema.Schema
 export const index = <A extends { readonly id: string }, I>(name: string, schema: Schema.Schema<A, I>) => {
   const { append, read, scan } = journal(name, schema)
   /** Drops torn lines and those about unwanted ids. The rest stay byte for byte, as a newer loop may have written them. */
-  const retain = Effect.fnUntraced(function* (isWanted: (id: string) => boolean) {
+  const retain = Effect.fnUntraced(function* <R>(isWanted: (id: string) => Effect.Effect<boolean, never, R>) {
     const lines = yield* linesOf(name)
-    const kept = lines.filter((line) =>
-      Option.exists(parseJson(line), (json) => !Predicate.hasProperty(json, "id") || isWanted(String(json.id))),
-    )
+    const kept = yield* Effect.filter(lines, (line) => {
+      const json = Option.getOrUndefined(parseJson(line))
+      return Predicate.hasProperty(json, "id") ? isWanted(String(json.id)) : Effect.succeed(json !== undefined)
+    })
     if (kept.length < lines.length) yield* (yield* Storage).write(name, kept.join("\n"))
   }, exclusively(name))
   return { name, append: (value: A) => exclusively(name)(append(value)), read, scan, retain }

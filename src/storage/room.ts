@@ -1,10 +1,13 @@
 import { accessSync, constants, existsSync, statfsSync } from "node:fs"
 import { tmpdir } from "node:os"
 import * as Effect from "effect/Effect"
-import { messageOf, SetupError } from "../domain/errors.ts"
-import { Settings } from "../domain/Settings.ts"
+import { offersShell, Settings } from "../domain/Settings.ts"
+import { onDisk } from "../host/disk.ts"
 import { ancestors, Workspace } from "../host/Workspace.ts"
-import { unusable } from "./disk.ts"
+import { STATE_ADVICE, STATE_FAILURE } from "./disk.ts"
+
+/** The share of the state's cap that pruning leaves free, and that tasks may fill before it runs again. */
+export const HEADROOM = 0.1
 
 const MIN_FREE_BYTES = 2 ** 20
 
@@ -16,19 +19,14 @@ const demandRoom = (folder: string) => {
   if (blocks > 0 && free < MIN_FREE_BYTES) throw new Error(`no space left on the disk that holds ${folder}`)
 }
 
-const unusableTemp = (error: unknown) =>
-  new SetupError({
-    message: `Could not use the temp folder: ${messageOf(error)}. Free some space, or set TMPDIR to a writable folder.`,
-  })
-
 export const checkStateRoom = Effect.flatMap(Workspace, ({ state }) =>
-  Effect.try({ try: () => demandRoom(ancestors(state).find(existsSync) ?? state), catch: unusable }),
+  onDisk(STATE_FAILURE, () => demandRoom(ancestors(state).find(existsSync) ?? state), STATE_ADVICE),
 )
 
 /** Fails where a task could not be recorded, or its commands could not work, so that it is not paid for first. */
 export const checkRoom = Effect.gen(function* () {
-  const { enabled, allowed_tools = ["all"] } = (yield* Settings).tools
   yield* checkStateRoom
-  if (enabled && allowed_tools.some((name) => /^(all|shell)$/i.test(name)))
-    yield* Effect.try({ try: () => demandRoom(tmpdir()), catch: unusableTemp })
+  if (!offersShell(yield* Settings)) return
+  const advice = "Free some space, or set TMPDIR to a writable folder."
+  yield* onDisk("Could not use the temp folder", () => demandRoom(tmpdir()), advice)
 })

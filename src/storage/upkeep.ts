@@ -2,8 +2,8 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Settings } from "../domain/Settings.ts"
-import { HEADROOM } from "./files.ts"
 import { journal } from "./records.ts"
+import { HEADROOM } from "./room.ts"
 
 /** A line for each task since the last pruning. */
 const growth = journal("growth.jsonl", Schema.Struct({ time: Schema.Number, bytes: Schema.Number }))

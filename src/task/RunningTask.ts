@@ -31,6 +31,8 @@ export interface RunOptions {
   readonly images?: ReadonlyArray<Image>
   /** It was typed in conversation. If it has no criteria and changes no file, it is not tested or tried again. */
   readonly mayBeChat?: boolean
+  /** As for `/plan`: nothing is changed, so nothing is tested, judged or recorded. */
+  readonly readOnly?: boolean
   /** In place of running the tests in the workspace, as for hidden tests. */
   readonly tester?: Tester
   /** The snapshot that the workspace has just been filled from, which spares taking the first. */

@@ -1,7 +1,7 @@
 import { relative } from "node:path"
 import * as Effect from "effect/Effect"
 import { Approver } from "../agent/tools/Approver.ts"
-import { Settings } from "../domain/Settings.ts"
+import { offersShell, Settings } from "../domain/Settings.ts"
 import type { Task } from "../domain/Task.ts"
 import { Sandbox } from "../host/sandbox/Sandbox.ts"
 import { detectTests, type Tests } from "../host/tests/detect.ts"
@@ -39,8 +39,7 @@ export const describeTests = ({ command, directory }: Tests, here: string): stri
 /** A detected command is the repository's and not the user's, so it gets no right that the agent lacks. */
 export const mayRun = Effect.fnUntraced(function* ({ command, source }: TestPlan) {
   if (source !== "detected") return true
-  const { enabled, allowed_tools = ["all"] } = (yield* Settings).tools
-  if (!enabled || !allowed_tools.some((name) => /^(all|shell)$/i.test(name))) return false
+  if (!offersShell(yield* Settings)) return false
   const sandbox = yield* (yield* Sandbox).state
   if (sandbox.on) return true
   const approval = (yield* Approver).approve({ action: "run", subject: command, reason: sandbox.why })

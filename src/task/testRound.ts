@@ -1,7 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { ReadOnly } from "../agent/planMode.ts"
 import type { TestRun } from "../domain/Episode.ts"
 import { emit, notice } from "../domain/Event.ts"
 import { isAboutFailingTests, isQuestion } from "../domain/intent.ts"
@@ -43,10 +42,10 @@ export const toTestRun = (result: SuiteResult, brought?: ReadonlyArray<TestCase>
 
 /** The tests that a round calls for. With no change there is nothing to test, unless the task is about the tests. */
 export const testsFor = Effect.fnUntraced(function* (
-  { task, mayBeChat, rounds }: RunningTask,
+  { task, mayBeChat, readOnly, rounds }: RunningTask,
   changed: ReadonlyArray<string>,
 ) {
-  const plan = (yield* ReadOnly) ? undefined : yield* planTests(task, changed)
+  const plan = readOnly ? undefined : yield* planTests(task, changed)
   if (!plan || changed.length > 0 || rounds.some(({ test }) => test) || isAboutFailingTests(task.text)) return plan
   const isWanted = plan.source === "named" || (plan.source === "config" && !isQuestion(task.text))
   return isWanted && !mayBeChat ? plan : undefined

@@ -24,6 +24,7 @@ const runAgent = Effect.fnUntraced(function* (
     ...run,
     conversation: yield* Conversation,
     system: running.system,
+    readOnly: running.readOnly,
     beforeChange: running.files.beforeChange,
     onResult: (call, { text, failed = false, denied, assisted = false, seconds }) => {
       round.actions.push({ tool: call.name, arguments: call.arguments, result: text, failed, denied, seconds })
@@ -51,7 +52,7 @@ const hasUsedTools = Effect.map(Conversation, ({ messages }) =>
 /** Gives false if the model turns out not to use tools well: it fumbled its calls, or wrote the code into its answer. */
 const workWithTools = Effect.fnUntraced(function* (running: RunningTask, round: OpenRound, prompt: UserMessage) {
   const { task, rounds } = running
-  const maySwitch = yield* maySwitchToText(task.text)
+  const maySwitch = yield* maySwitchToText(running)
   let gaveUp = false
   const givesUpAfter = (fumbles: number) => {
     gaveUp = maySwitch && fumbles >= MAX_FUMBLES && !round.actions.some(({ denied }) => denied)
@@ -63,8 +64,8 @@ const workWithTools = Effect.fnUntraced(function* (running: RunningTask, round: 
 })
 
 /** Whether two rounds have failed without a single call. One may have been an honest question back. */
-const hasIdled = Effect.fnUntraced(function* ({ task, rounds }: RunningTask) {
-  return rounds.length >= 2 && !(yield* hasUsedTools) && (yield* maySwitchToText(task.text))
+const hasIdled = Effect.fnUntraced(function* (running: RunningTask) {
+  return running.rounds.length >= 2 && !(yield* hasUsedTools) && (yield* maySwitchToText(running))
 })
 
 /** The agent's part of a round. Gives a snapshot of the files as it left them. */

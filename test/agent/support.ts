@@ -53,7 +53,7 @@ export const say = (text, more = {}) =>
     }),
   )
 
-export const doTask = (text) => runTask({ text, success: [], failure: [] })
+export const doTask = (text, options = {}) => runTask({ text, success: [], failure: [] }, options)
 
 export const history = Effect.map(Conversation, (conversation) => conversation.messages())
 

@@ -4,7 +4,6 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { askAside, compactConversation, contextUse } from "../../src/agent/commands.ts"
 import { Conversation } from "../../src/agent/context/Conversation.ts"
-import { inPlanMode } from "../../src/agent/planMode.ts"
 import { loadSubagents } from "../../src/agent/subagents.ts"
 import { User } from "../../src/host/User.ts"
 import { userAgentLayer } from "../../src/layers.ts"
@@ -118,7 +117,7 @@ describe("plan mode", () => {
     const agent = [tries, write("b"), "I could not.", "The plan.", write("c"), "Done."]
     const { layer, requests } = testLayer(project, { scripts: { agent, judge } })
     return Effect.gen(function* () {
-      expect(yield* inPlanMode(doTask("Plan it."))).toMatchObject({
+      expect(yield* doTask("Plan it.", { readOnly: true })).toMatchObject({
         result: { output: "The plan." },
         episode: undefined,
       })

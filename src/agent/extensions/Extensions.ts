@@ -10,7 +10,7 @@ import type { Scratch } from "../../host/Scratch.ts"
 import type { Workspace } from "../../host/Workspace.ts"
 import { Hooks, nestHooks, noHooks } from "../tools/Hooks.ts"
 import type { Tool } from "../tools/Tool.ts"
-import { type McpServers, noServers, startServers } from "./mcp/servers.ts"
+import { type McpServers, noServers, type ServerOptions, startServers } from "./mcp/servers.ts"
 import { findSkills } from "./skills/find.ts"
 import { mayOffer } from "./wanted.ts"
 
@@ -77,8 +77,8 @@ const loadLimits = Effect.gen(function* () {
 
 /** What the user and the project add to the agent. Each part is loaded only where it is used. */
 export class Extensions extends Context.Tag("loop/Extensions")<Extensions, ExtensionsService>() {
-  static readonly layer = Layer.merge(
-    Layer.scoped(Extensions, Effect.zipWith(webTools, startServers, make)),
+  static readonly layer = (options: ServerOptions) => Layer.merge(
+    Layer.scoped(Extensions, Effect.zipWith(webTools, startServers(options), make)),
     Layer.effect(Hooks, loadHooks),
   )
 

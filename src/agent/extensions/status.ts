@@ -23,7 +23,7 @@ export const extensionStatus = Effect.gen(function* () {
   const agents = yield* quietly(loadSubagents)
   const servers = yield* Effect.serviceOptional(Extensions).pipe(
     Effect.map((running) => running.servers),
-    Effect.orElse(() => quietly(startServers)),
+    Effect.orElse(() => quietly(startServers())),
   )
   return {
     counts: {

@@ -6,7 +6,7 @@ import * as Predicate from "effect/Predicate"
 import { SetupError } from "../../domain/errors.ts"
 import { parseJson } from "../../domain/json.ts"
 import type { ToolCall, ToolSpec } from "../../domain/Message.ts"
-import { Settings, type SettingsValue } from "../../domain/Settings.ts"
+import { Settings, toolNames } from "../../domain/Settings.ts"
 import { provideDefaults } from "../../domain/services.ts"
 import { MASK, Secrets } from "../../host/Secrets.ts"
 import type { ModelFailure } from "../../model/Models.ts"
@@ -30,12 +30,11 @@ export interface ToolsService {
 /** Applies `--tools`: names, `mcp__server` for all of a server's, `readonly` or `none`. */
 const chooseTools = <R>(
   all: ReadonlyArray<Tool<R>>,
-  { enabled, allowed_tools }: SettingsValue["tools"],
+  wanted: ReadonlyArray<string>,
   isAbsent: (name: string) => boolean,
 ) => {
   const twin = all.find((tool, index) => all.findIndex(({ name }) => name === tool.name) < index)
   if (twin) return new SetupError({ message: `Two tools are named "${twin.name}". Rename one.` })
-  const wanted = (enabled ? (allowed_tools ?? ["all"]) : []).map((name) => name.toLowerCase())
   const answersTo = (tool: Tool<R>, name: string) =>
     name === "all" ||
     (name === "readonly" && (tool.readOnly || tool.name === "shell")) ||
@@ -108,7 +107,7 @@ export class Tools extends Context.Tag("loop/Tools")<Tools, ToolsService>() {
     Layer.effect(
       Tools,
       Settings.pipe(
-        Effect.flatMap((settings) => chooseTools(all, settings.tools, isAbsent)),
+        Effect.flatMap((settings) => chooseTools(all, toolNames(settings), isAbsent)),
         Effect.flatMap(makeTools),
       ),
     )

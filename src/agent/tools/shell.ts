@@ -5,7 +5,8 @@ import { paragraphs } from "../../domain/text.ts"
 import { Sandbox } from "../../host/sandbox/Sandbox.ts"
 import { describeJob } from "../../host/shell/jobs.ts"
 import { Shell } from "../../host/shell/Shell.ts"
-import { commandsAreReadOnly } from "../planMode.ts"
+import { Caller } from "../AgentRun.ts"
+import { commandsAreReadOnly } from "../readOnly.ts"
 import { liveOutput } from "./liveOutput.ts"
 import { networkAccess, requireApproval } from "./permission.ts"
 import { makeTool, ToolError } from "./Tool.ts"
@@ -48,7 +49,7 @@ export const shell = makeTool({
   }),
   run: Effect.fn("shell")(function* ({ command, timeout, unsandboxed, job }) {
     const sandbox = yield* (yield* Sandbox).state
-    const readOnly = yield* commandsAreReadOnly
+    const readOnly = yield* commandsAreReadOnly((yield* Caller)?.run)
     if (readOnly && (job || unsandboxed || !sandbox.on || sandbox.name === "container")) {
       const message = "Not run: this request is read-only, which allows only plain commands in a sandbox."
       return yield* new ToolError({ message })

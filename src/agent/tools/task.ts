@@ -47,12 +47,13 @@ export const task = (agents: ReadonlyArray<Subagent>) =>
       }
       if (prompt.trim() === "") return yield* new ToolError({ message: "The prompt is empty." })
 
-      const { system, beforeChange, onResult } = caller.run
+      const { system, beforeChange, onResult, readOnly } = caller.run
       const run = {
         system: paragraphs(system, role, agent.prompt),
         prompt: { role: "user", text: prompt },
         beforeChange,
         onResult,
+        readOnly,
       } as const
       // A limit that holds for the whole task stops the caller too, at its next turn.
       return yield* sideRun(caller.callId, run, toolsFor(agent, caller.tools)).pipe(

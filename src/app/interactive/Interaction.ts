@@ -8,7 +8,6 @@ import * as Option from "effect/Option"
 import { contextUse } from "../../agent/commands.ts"
 import { knowledgeInUse } from "../../agent/context/knowledge.ts"
 import { Extensions } from "../../agent/extensions/Extensions.ts"
-import { inPlanMode } from "../../agent/planMode.ts"
 import { type Event, Events, notice } from "../../domain/Event.ts"
 import type { Image } from "../../domain/Message.ts"
 import { exitCodes, type Task } from "../../domain/Task.ts"
@@ -111,7 +110,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
     for (const name of yield* (yield* Extensions).servers.stillStarting)
       yield* notice(`The MCP server ${name} is still starting, so this task goes without its tools.`)
     return yield* agent.afresh(
-      state.planning ? inPlanMode(runTask(task, { images })) : runTask(task, { images, mayBeChat }),
+      runTask(task, state.planning ? { images, readOnly: true } : { images, mayBeChat }),
     )
   })
 

@@ -11,7 +11,7 @@ import { type Effort, Settings, type SettingsValue } from "../../domain/Settings
 import type { Secrets } from "../../host/Secrets.ts"
 import { LoadedConfig } from "../../layers.ts"
 import { splitModelId } from "../../model/catalog.ts"
-import { type Model, ModelSource } from "../../model/ModelSource.ts"
+import { type ModelOptions, type Model, ModelSource } from "../../model/ModelSource.ts"
 import { lacksProvider, mainProvider, withBaseUrlPinned } from "../../model/select.ts"
 import { TerminalUi } from "./FrontEnd.ts"
 
@@ -31,7 +31,7 @@ const withModel = (settings: SettingsValue, name: string, env: Variables): Setti
   }
 }
 
-const make = Effect.gen(function* () {
+const make = Effect.fnUntraced(function* (options: ModelOptions) {
   const env = yield* Environment
   const scope = yield* Effect.scope
   const services = yield* Effect.context<Layer.Layer.Context<typeof ModelSource.layer>>()
@@ -39,7 +39,7 @@ const make = Effect.gen(function* () {
   let source = yield* ModelSource
 
   const use = Effect.fnUntraced(function* (settings: SettingsValue, origin: string) {
-    const built = yield* Layer.buildWithScope(Layer.fresh(ModelSource.layer), scope).pipe(
+    const built = yield* Layer.buildWithScope(ModelSource.layerWith(options), scope).pipe(
       Effect.provideService(Settings, settings),
       Effect.mapInputContext((callers: Context.Context<never>) => Context.merge(services, callers)),
     )
@@ -91,5 +91,5 @@ export class ModelChoice extends Context.Tag("loop/ModelChoice")<
     readonly config: () => Config
   }
 >() {
-  static readonly layer = Layer.scopedContext(make)
+  static readonly layer = (options: ModelOptions) => Layer.scopedContext(make(options))
 }

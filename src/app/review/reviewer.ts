@@ -6,7 +6,6 @@ import { Agent } from "../../agent/Agent.ts"
 import { makeConversation, unsavedSession } from "../../agent/context/Conversation.ts"
 import { Instructions } from "../../agent/context/Instructions.ts"
 import { rulesAndFacts } from "../../agent/context/knowledge.ts"
-import { ReadOnly } from "../../agent/planMode.ts"
 import { type EventSink, Events } from "../../domain/Event.ts"
 import { ProviderError } from "../../domain/errors.ts"
 import { Settings, type SettingsValue } from "../../domain/Settings.ts"
@@ -81,7 +80,7 @@ const review = Effect.fnUntraced(function* (change: Change, evidence: Evidence) 
   const ask = Effect.fnUntraced(function* (text: string) {
     const prompt = { role: "user", text } as const
     const reply = parseFindings(
-      mask(yield* agent.run({ conversation, system, prompt, beforeChange: Effect.void, onResult: () => {} })),
+      mask(yield* agent.run({ conversation, system, prompt, readOnly: true, beforeChange: Effect.void, onResult: () => {} })),
     )
     if (Either.isLeft(reply)) return { problem: reply.left }
     const located = yield* Effect.forEach(reply.right.findings, (finding) => locate(finding, change))
@@ -120,7 +119,6 @@ const withoutText =
 export const askReviewer = (change: Change, evidence: Evidence) =>
   review(change, evidence).pipe(
     Effect.provide(customAgentLayer({ systemPrompt })),
-    Effect.provideService(ReadOnly, true),
     Effect.updateService(Settings, withReviewTools),
     // Paths in a diff start at the root.
     Effect.updateService(Workspace, (workspace) => ({ ...workspace, directory: workspace.root })),

@@ -1,4 +1,6 @@
-import { existsSync, readdirSync } from "node:fs"
+import { FileSystem } from "@effect/platform/FileSystem"
+import { exists } from "../../host/files.ts"
+import { diskFileSystem } from "../../host/fileSystem.ts"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -6,7 +8,7 @@ import { Environment, type Variables } from "../../domain/Environment.ts"
 import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { loopFolders } from "../../host/folders.ts"
-import { SaidYes, User } from "../../host/User.ts"
+import { User } from "../../host/User.ts"
 import { download, formatSize } from "./download.ts"
 import { ENGINE, ENGINE_BYTES, engineFolder, installEngine } from "./engine.ts"
 import { findOnHub } from "./hub.ts"
@@ -14,13 +16,16 @@ import { chooseFiles, type HubName, parseName } from "./names.ts"
 
 const folderOf = ({ repository }: HubName, env: Variables) => join(loopFolders(env).cache, "models", repository)
 
-const weightsOnDisk = (name: string | HubName, env: Variables): string | undefined => {
+/** npm and the engine work on the real disk, whichever `FileSystem` the caller has. */
+const onRealDisk = Effect.provide(diskFileSystem)
+
+const weightsOnDisk = Effect.fnUntraced(function* (name: string | HubName, env: Variables) {
   if (typeof name === "string") return name
   const folder = folderOf(name, env)
-  const paths = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : []
+  const paths = yield* Effect.orElseSucceed((yield* FileSystem).readDirectory(folder, { recursive: true }), () => [])
   const first = chooseFiles(paths, name.choice)?.[0]
   return first && join(folder, first)
-}
+})
 
 export interface Installed {
   readonly engine: string
@@ -31,12 +36,11 @@ export interface Installed {
 export const findInstalled = Effect.fnUntraced(function* (model: string) {
   const env = yield* Environment
   const engine = engineFolder(env)
-  const weights = weightsOnDisk(yield* parseName(model, env), env)
-  return weights && existsSync(engine) ? Option.some<Installed>({ engine, weights }) : Option.none()
-})
+  const weights = yield* weightsOnDisk(yield* parseName(model, env), env)
+  return weights && (yield* exists(engine)) ? Option.some<Installed>({ engine, weights }) : Option.none()
+}, onRealDisk)
 
 const askConsent = Effect.fnUntraced(function* (need: string) {
-  if (yield* SaidYes) return yield* notice(need)
   const user = yield* Effect.serviceOption(User)
   if (Option.isNone(user))
     return yield* new SetupError({ message: `${need} Run loop on a terminal to agree, or add --yes.` })
@@ -45,35 +49,36 @@ const askConsent = Effect.fnUntraced(function* (need: string) {
     return yield* new SetupError({ message: "Nothing was downloaded. Choose another model with -m." })
 })
 
-const fetchMissing = Effect.fnUntraced(function* (model: string) {
+const fetchMissing = Effect.fnUntraced(function* (model: string, mayDownload: boolean) {
   const env = yield* Environment
   const name = yield* parseName(model, env)
   const engine = engineFolder(env)
   const files =
-    typeof name === "string" || weightsOnDisk(name, env)
+    typeof name === "string" || (yield* weightsOnDisk(name, env))
       ? []
       : (yield* findOnHub(name)).map((file) => ({ file, path: join(folderOf(name, env), file.path) }))
   const missing = [
     ...(files.length > 0 ? [`${model} (${formatSize(files.reduce((sum, { file }) => sum + file.size, 0))})`] : []),
-    ...(existsSync(engine) ? [] : [`the engine ${ENGINE} (up to ${formatSize(ENGINE_BYTES)})`]),
+    ...((yield* exists(engine)) ? [] : [`the engine ${ENGINE} (up to ${formatSize(ENGINE_BYTES)})`]),
   ]
   if (missing.length === 0) return
-  yield* askConsent(`The local model needs one download, into ${loopFolders(env).cache}: ${missing.join(" and ")}.`)
+  const need = `The local model needs one download, into ${loopFolders(env).cache}: ${missing.join(" and ")}.`
+  yield* mayDownload ? notice(need) : askConsent(need)
   // The engine comes first: where it cannot be had, the weights are of no use.
   yield* installEngine(engine)
   for (const { file, path } of files) yield* download(file, path)
-})
+}, onRealDisk)
 
 const oneQuestionAtATime = Effect.unsafeMakeSemaphore(1).withPermits(1)
 
-/** Finds the engine and the weights. What is missing is downloaded, if the user agrees. */
-export const acquire = (model: string): Effect.Effect<Installed, SetupError> =>
+/** Finds the engine and the weights. What is missing is downloaded, if the user agrees or has done so beforehand. */
+export const acquire = (model: string, { mayDownload = false } = {}): Effect.Effect<Installed, SetupError> =>
   Effect.flatMap(
     findInstalled(model),
     Option.match({
       onSome: Effect.succeed,
       onNone: () =>
-        oneQuestionAtATime(fetchMissing(model)).pipe(
+        oneQuestionAtATime(fetchMissing(model, mayDownload)).pipe(
           Effect.andThen(findInstalled(model)),
           Effect.map(Option.getOrThrow),
         ),

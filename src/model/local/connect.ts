@@ -8,8 +8,8 @@ import { type LoadedModel, loadModel, USUAL_WINDOW } from "./load.ts"
 import { reply } from "./reply.ts"
 
 /** Downloads what is missing, if the user agrees, and loads the model. It costs next to nothing the second time. */
-export const prepare = ({ model, contextWindow }: Endpoint): Effect.Effect<LoadedModel, SetupError> =>
-  Effect.flatMap(acquire(model), (installed) => loadModel(installed, contextWindow))
+export const prepare = ({ model, contextWindow, mayDownload }: Endpoint): Effect.Effect<LoadedModel, SetupError> =>
+  Effect.flatMap(acquire(model, { mayDownload }), (installed) => loadModel(installed, contextWindow))
 
 /** The model, if it is on the disk. Asking about a model never starts a download. */
 const loadInstalled = ({ model, contextWindow }: Endpoint) =>

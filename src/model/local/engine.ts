@@ -1,11 +1,11 @@
-import { existsSync } from "node:fs"
-import { mkdir, rename, rm, writeFile } from "node:fs/promises"
+import { FileSystem } from "@effect/platform/FileSystem"
+import { exists, orSetupError } from "../../host/files.ts"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
 import * as Effect from "effect/Effect"
 import type { Variables } from "../../domain/Environment.ts"
 import { notice } from "../../domain/Event.ts"
-import { messageOf, SetupError } from "../../domain/errors.ts"
+import { SetupError } from "../../domain/errors.ts"
 import { exec } from "../../host/exec.ts"
 import { loopFolders } from "../../host/folders.ts"
 import { exclusively } from "./exclusively.ts"
@@ -26,11 +26,12 @@ const builds: Readonly<Record<string, ReadonlyArray<string>>> = {
 
 export const engineFolder = (env: Variables): string => join(loopFolders(env).cache, `node-llama-cpp-${VERSION}`)
 
-const cannotInstall = (why: unknown) => new SetupError({ message: `Could not install ${ENGINE}: ${messageOf(why)}` })
-const attempt = (step: () => Promise<unknown>) => Effect.tryPromise({ try: step, catch: cannotInstall })
+const FAILURE = `Could not install ${ENGINE}`
+const cannotInstall = (why: string) => new SetupError({ message: `${FAILURE}: ${why}` })
 
 const install = Effect.fnUntraced(function* (folder: string) {
-  if (existsSync(folder)) return
+  if (yield* exists(folder)) return
+  const fs = yield* FileSystem
   const platform = `${process.platform}-${process.arch}`
   const packages = builds[platform]?.map((build) => `@node-llama-cpp/${build}`)
   if (!packages) return yield* cannotInstall(`there is no build for ${platform}. Use a model server instead.`)
@@ -39,15 +40,15 @@ const install = Effect.fnUntraced(function* (folder: string) {
   yield* notice(`Installing ${ENGINE}.`)
   // The folder gets its name only when it is whole.
   const temp = `${folder}.part`
-  yield* attempt(async () => {
-    await rm(temp, { recursive: true, force: true })
-    await mkdir(temp)
-    await writeFile(join(temp, "package.json"), JSON.stringify({ private: true, dependencies }))
-  })
+  yield* Effect.all([
+    fs.remove(temp, { recursive: true, force: true }),
+    fs.makeDirectory(temp),
+    fs.writeFileString(join(temp, "package.json"), JSON.stringify({ private: true, dependencies })),
+  ]).pipe(orSetupError(FAILURE))
   const flags = ["--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund", "--loglevel=error"]
   const { exitCode, stderr } = yield* exec("npm", ["install", "--prefix", temp, ...flags], { cwd: temp })
   if (exitCode !== 0) return yield* cannotInstall(stderr.trim())
-  yield* attempt(() => rename(temp, folder))
+  yield* fs.rename(temp, folder).pipe(orSetupError(FAILURE))
 })
 
 export const installEngine = (folder: string) => exclusively(folder, install(folder))

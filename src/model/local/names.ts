@@ -1,6 +1,6 @@
-import { existsSync, statSync } from "node:fs"
+import { isA } from "../../host/files.ts"
 import { basename, resolve } from "node:path"
-import * as Either from "effect/Either"
+import * as Effect from "effect/Effect"
 import type { Variables } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { expandHome } from "../../host/paths.ts"
@@ -11,22 +11,22 @@ export interface HubName {
   readonly choice: string | undefined
 }
 
-const refuse = (message: string) => Either.left(new SetupError({ message }))
+const refuse = (message: string) => new SetupError({ message })
 const isGguf = (path: string) => /\.gguf$/i.test(path)
 const onHub =
   /^(?:hf:|(?:https:\/\/)?(?:hf|huggingface)\.co\/)?(\w[\w.-]*\/\w[\w.-]*)(?:[:/](?:(?:blob|resolve)\/main\/)?(.+))?$/
 
 /** What follows `local/`: the path of a file, or a model on Hugging Face. */
-export const parseName = (name: string, env: Variables): Either.Either<string | HubName, SetupError> => {
+export const parseName = Effect.fnUntraced(function* (name: string, env: Variables) {
   const path = resolve(expandHome(name, env))
   const [, repository, choice] = onHub.exec(name) ?? []
-  if (existsSync(path) && statSync(path).isFile() && (isGguf(name) || !repository)) return Either.right(path)
-  if (repository && !isGguf(repository)) return Either.right({ repository, choice })
-  if (isGguf(name)) return refuse(`There is no model file at ${path}.`)
-  return refuse(
+  if ((isGguf(name) || !repository) && (yield* isA("File", path))) return path
+  if (repository && !isGguf(repository)) return { repository, choice } satisfies HubName
+  if (isGguf(name)) return yield* refuse(`There is no model file at ${path}.`)
+  return yield* refuse(
     `"${name}" is no local model. Name a file, as local/./model.gguf, or a repository, as local/OWNER/NAME.`,
   )
-}
+})
 
 const PART = /-(\d{5})-of-(\d{5})\.gguf$/i
 const USUAL_CHOICE = "Q4_K_M"

@@ -1,3 +1,4 @@
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Conversation } from "../../agent/context/Conversation.ts"
@@ -28,8 +29,13 @@ const approverLayer = (approve: NonNullable<AgentOptions["approve"]>) =>
       ),
   })
 
+export interface BaseOptions extends AgentOptions {
+  /** In place of the disk, for the config, the state, the instructions, the extensions and the file tools. */
+  readonly fileSystem?: Layer.Layer<FileSystem>
+}
+
 /** All that an agent stands on, as the options describe it. Later layers replace the defaults before them. */
-export const optionsLayer = (options: AgentOptions) =>
+export const optionsLayer = (options: BaseOptions) =>
   Layer.mergeAll(
     Conversation.saved(),
     outsideLayer({ yes: false }),
@@ -39,7 +45,7 @@ export const optionsLayer = (options: AgentOptions) =>
     Layer.provideMerge(
       Layer.unwrapEffect(
         Effect.map(makeSource("options", asSettings(options)), (source) =>
-          projectLayer(options.directory ?? ".", [source]),
+          projectLayer(options.directory ?? ".", [source], options.fileSystem),
         ),
       ),
     ),

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { Environment } from "../../domain/Environment.ts"
@@ -6,7 +5,7 @@ import { Settings } from "../../domain/Settings.ts"
 import { exec } from "../../host/exec.ts"
 import { loopFolders } from "../../host/folders.ts"
 import { statOf } from "../../host/snapshots/restore.ts"
-import { namesIn, TEMP_SUFFIX } from "../files.ts"
+import { exists, listFolder, TEMP_SUFFIX } from "../../host/files.ts"
 import { isHeld, LOCKS } from "../lock.ts"
 import { discard, removeTree } from "./discard.ts"
 
@@ -14,7 +13,7 @@ import { discard, removeTree } from "./discard.ts"
 const mayRunCommands = /^(task|replay|isolated|setup)-/
 
 /** These lie in the state, where no agent can read or poison them. */
-const hiddenCaches = ["scoring-cache", "setup-cache"]
+const isHiddenCache = (name: string) => /^(scoring|setup)-cache/.test(name)
 
 /**
  * Holds all projects' build caches together to `state.cache_mb`. A cache goes whole, as only its tool knows which
@@ -22,15 +21,15 @@ const hiddenCaches = ["scoring-cache", "setup-cache"]
  */
 export const pruneCaches = Effect.gen(function* () {
   const { state, cache } = loopFolders(yield* Environment)
-  const projects = new Set([cache, state].flatMap((folder) => namesIn(join(folder, "projects"))))
+  const projects = new Set([...(yield* listFolder(join(cache, "projects"))), ...(yield* listFolder(join(state, "projects")))])
   const caches = []
   for (const owner of ["worker", ...[...projects].map((name) => join("projects", name))]) {
     const locks = join(state, owner, LOCKS)
-    const hidden = namesIn(join(state, owner)).filter((name) => hiddenCaches.some((each) => name.startsWith(each)))
+    const hidden = (yield* listFolder(join(state, owner))).filter(isHiddenCache)
     for (const path of [join(cache, owner), ...hidden.map((name) => join(state, owner, name))]) {
       if (path.endsWith(TEMP_SUFFIX)) yield* removeTree(path)
       // Every task takes a lock, so that folder's time is when the project was last used.
-      else if (existsSync(path)) caches.push({ path, locks, used: statOf(locks)?.mtimeMs ?? 0 })
+      else if (yield* exists(path)) caches.push({ path, locks, used: statOf(locks)?.mtimeMs ?? 0 })
     }
   }
   if (caches.length === 0) return
@@ -41,7 +40,8 @@ export const pruneCaches = Effect.gen(function* () {
   let excess = [...kilobytes.values()].reduce((sum, size) => sum + size, 0) - (yield* Settings).state.cache_mb * 1024
   for (const { path, locks } of caches.sort((a, b) => a.used - b.used)) {
     if (excess <= 0) return
-    if (namesIn(locks).some((lock) => mayRunCommands.test(lock) && isHeld(join(locks, lock)))) continue
+    const commandLocks = (yield* listFolder(locks)).filter((lock) => mayRunCommands.test(lock))
+    if (yield* Effect.exists(commandLocks, (lock) => isHeld(join(locks, lock)))) continue
     yield* discard(path)
     excess -= kilobytes.get(path) ?? 0
   }

@@ -5,8 +5,8 @@ import { isRunning } from "../../host/processMark.ts"
 import { statOf } from "../../host/snapshots/restore.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { UNFINISHED } from "../changes.ts"
-import { namesIn, TEMP_SUFFIX } from "../files.ts"
-import { clearLock, LOCKS } from "../lock.ts"
+import { listFolder, TEMP_SUFFIX } from "../../host/files.ts"
+import { LOCKS, tryLock } from "../lock.ts"
 import { removeTree } from "./discard.ts"
 
 /** What is younger than this may be in the making. */
@@ -17,15 +17,18 @@ const withTempFiles = [
   ...["evals/runs", "evals/results", "evals/sources"],
 ]
 
-/** The user's own entries in a folder that have not changed for an hour. */
-const staleIn = (folder: string, isWanted: (name: string) => boolean) =>
-  namesIn(folder)
-    .filter(isWanted)
-    .map((name) => join(folder, name))
-    .filter((path) => {
-      const stats = statOf(path)
-      return stats && stats.uid === process.getuid?.() && Date.now() - stats.mtimeMs > HOUR_MS
-    })
+const isStale = (path: string) => {
+  const stats = statOf(path)
+  return stats && stats.uid === process.getuid?.() && Date.now() - stats.mtimeMs > HOUR_MS
+}
+
+/** The user's own entries in these folders that have not changed for an hour. */
+const staleIn = Effect.fnUntraced(function* (folders: ReadonlyArray<string>, isWanted: (name: string) => boolean) {
+  const paths: Array<string> = []
+  for (const folder of folders)
+    for (const name of (yield* listFolder(folder)).filter(isWanted)) paths.push(join(folder, name))
+  return paths.filter(isStale)
+})
 
 /** `Scratch` names its folder after its process. */
 const isAbandonedScratch = (name: string) => /^loop-\d+-\d*-\w{6}$/.test(name) && !isRunning(name.slice("loop-".length))
@@ -33,13 +36,10 @@ const isAbandonedScratch = (name: string) => /^loop-\d+-\d*-\w{6}$/.test(name) &
 /** Removes the temp files, locks and temp folders of processes that were killed. */
 export const sweepLeftovers = Effect.gen(function* () {
   const { state } = yield* Workspace
-  const locks = [join(state, LOCKS, "sessions"), join(state, LOCKS)].flatMap((folder) =>
-    staleIn(folder, (name) => name !== "sessions"),
-  )
-  for (const lock of locks) yield* Effect.ignore(Effect.try(() => clearLock(lock)))
-  const tempFiles = withTempFiles.flatMap((folder) =>
-    staleIn(join(state, folder), (name) => name.endsWith(TEMP_SUFFIX)),
-  )
-  yield* Effect.forEach(tempFiles, removeTree)
-  yield* Effect.forEach(staleIn(tmpdir(), isAbandonedScratch), removeTree)
+  const locks = yield* staleIn([join(state, LOCKS, "sessions"), join(state, LOCKS)], (name) => name !== "sessions")
+  // A lock that is taken and released is gone.
+  for (const lock of locks) yield* Effect.ignore(Effect.scoped(tryLock(lock)))
+  const folders = withTempFiles.map((folder) => join(state, folder))
+  yield* Effect.forEach(yield* staleIn(folders, (name) => name.endsWith(TEMP_SUFFIX)), removeTree)
+  yield* Effect.forEach(yield* staleIn([tmpdir()], isAbandonedScratch), removeTree)
 })

@@ -1,11 +1,12 @@
-import { existsSync } from "node:fs"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Option from "effect/Option"
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { Settings } from "../../domain/Settings.ts"
-import { statOf } from "../../host/snapshots/restore.ts"
+import { exists, isA, listFolder } from "../../host/files.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { episodeIndex } from "../episodes.ts"
-import { HEADROOM, namesIn } from "../files.ts"
+import { HEADROOM } from "../room.ts"
 import { Storage } from "../Storage.ts"
 import { listSessions, sessionIndex } from "../sessions.ts"
 import { discard } from "./discard.ts"
@@ -29,25 +30,25 @@ const kindsWith = (named: ReadonlySet<string>): Array<Kind> => [
 ]
 
 /** The room that a file or a folder of files takes, and when it was last written to. */
-const measure = (path: string) => {
-  const own = statOf(path)
-  const all = own?.isDirectory() ? [own, ...namesIn(path).map((name) => statOf(join(path, name)))] : [own]
+const measure = Effect.fnUntraced(function* (path: string) {
+  const fs = yield* FileSystem
+  const inside = (yield* isA("Directory", path)) ? yield* listFolder(path) : []
+  const all = yield* Effect.allSuccesses([path, ...inside.map((name) => join(path, name))].map(fs.stat))
   return {
-    bytes: all.reduce((sum, stats) => sum + Math.max(stats?.size ?? 0, (stats?.blocks ?? 0) * 512), 0),
-    used: all.reduce((latest, stats) => Math.max(latest, stats?.mtimeMs ?? 0), 0),
+    bytes: all.reduce((sum, { size, blocks }) => sum + Math.max(Number(size), Option.getOrElse(blocks, () => 0) * 512), 0),
+    used: all.reduce((latest, { mtime }) => Math.max(latest, Option.getOrUndefined(mtime)?.getTime() ?? 0), 0),
   }
-}
+})
 
 /** Oldest first. The newest of each kind is spared: it is what `--continue` or a resumed experiment takes up. */
-const recordsOf = (state: string, { folder, names, lock, isPrized }: Kind) =>
-  namesIn(join(state, folder))
-    .filter((name) => names.test(name))
-    .map((name) => {
-      const path = join(state, folder, name)
-      return { path, lock: lock?.(name), isPrized: isPrized?.(name) ?? false, ...measure(path) }
-    })
-    .sort((a, b) => a.used - b.used)
-    .map((record, at, all) => ({ ...record, isSpared: at === all.length - 1 }))
+const recordsOf = Effect.fnUntraced(function* (state: string, { folder, names, lock, isPrized }: Kind) {
+  const records = []
+  for (const name of (yield* listFolder(join(state, folder))).filter((name) => names.test(name))) {
+    const path = join(state, folder, name)
+    records.push({ path, lock: lock?.(name), isPrized: isPrized?.(name) ?? false, ...(yield* measure(path)) })
+  }
+  return records.sort((a, b) => a.used - b.used).map((record, at, all) => ({ ...record, isSpared: at === all.length - 1 }))
+})
 
 /** Drops the records that have gone unused for longest, until the rest fit under `state.max_mb` with room to grow. */
 export const pruneRecords = Effect.gen(function* () {
@@ -55,14 +56,14 @@ export const pruneRecords = Effect.gen(function* () {
   const storage = yield* Storage
   const target = (yield* Settings).state.max_mb * 2 ** 20 * (1 - HEADROOM)
   const named = new Set((yield* listSessions).flatMap(({ id, name }) => (name === undefined ? [] : id)))
-  const records = kindsWith(named).flatMap((kind) => recordsOf(state, kind))
+  const records = (yield* Effect.forEach(kindsWith(named), (kind) => recordsOf(state, kind))).flat()
   const indexes = [
     { ...episodeIndex, pathOf: (id: string) => join(state, "episodes", `${id}.json`) },
     { ...sessionIndex, pathOf: (id: string) => join(state, "sessions", id) },
   ]
   const sum = (items: ReadonlyArray<{ bytes: number }>) => items.reduce((total, { bytes }) => total + bytes, 0)
   // Each record is charged an even share of the indexes, which shrink with it.
-  const share = sum(indexes.map(({ name }) => measure(join(state, name)))) / Math.max(1, records.length)
+  const share = sum(yield* Effect.forEach(indexes, ({ name }) => measure(join(state, name)))) / Math.max(1, records.length)
   let total = sum(records) + share * records.length
 
   records.sort((a, b) => Number(a.isPrized) - Number(b.isPrized) || a.used - b.used)
@@ -71,11 +72,11 @@ export const pruneRecords = Effect.gen(function* () {
     if (isSpared) continue
     yield* Effect.gen(function* () {
       if (lock && !(yield* storage.tryLock(lock))) return
-      if (measure(path).used !== used) return
+      if ((yield* measure(path)).used !== used) return
       yield* discard(path)
       total -= bytes + share
     }).pipe(Effect.scoped, Effect.ignore)
   }
   // This goes by what is on disk, so it also finishes for a pruning that was killed.
-  for (const { retain, pathOf } of indexes) yield* retain((id) => existsSync(pathOf(id)))
+  for (const { retain, pathOf } of indexes) yield* retain((id) => exists(pathOf(id)))
 })

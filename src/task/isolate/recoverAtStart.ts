@@ -5,6 +5,7 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { notice } from "../../domain/Event.ts"
 import { Settings, SettingsSchema } from "../../domain/Settings.ts"
+import { diskFileSystem } from "../../host/fileSystem.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { findWorkspace, Workspace, type WorkspaceValue } from "../../host/Workspace.ts"
@@ -14,6 +15,7 @@ import { diskStorage } from "../../storage/disk.ts"
 /** No setting bears on recovery, so it works where the config is broken. */
 const servicesOn = (workspace: WorkspaceValue) =>
   Layer.mergeAll(Snapshots.layer, diskStorage, Secrets.layer).pipe(
+    Layer.provideMerge(diskFileSystem),
     Layer.provideMerge(Layer.succeed(Workspace, workspace)),
     Layer.provideMerge(Layer.succeed(Settings, Schema.decodeSync(SettingsSchema)({}))),
   )

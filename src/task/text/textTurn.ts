@@ -3,7 +3,6 @@ import * as Effect from "effect/Effect"
 import type { TextTurn } from "../../agent/AgentRun.ts"
 import { Instructions } from "../../agent/context/Instructions.ts"
 import { rulesAndFacts, textsOf } from "../../agent/context/knowledge.ts"
-import { ReadOnly } from "../../agent/planMode.ts"
 import { newCall } from "../../agent/textCalls.ts"
 import { emit } from "../../domain/Event.ts"
 import { isAboutFailingTests, isQuestion } from "../../domain/intent.ts"
@@ -57,7 +56,7 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (running: 
   const { task, rounds, inText, knowledge } = running
   const { root, directory } = yield* Workspace
   const { screen } = yield* Secrets
-  const onlyAnswers = isQuestion(task.text) || (yield* ReadOnly)
+  const onlyAnswers = isQuestion(task.text) || running.readOnly === true
   const failed = onlyAnswers ? [] : yield* failuresAtStart(running)
   const context = task.context && `Earlier:\n${lastCharacters(task.context, MAX_CONTEXT)}`
   const clues = paragraphs(task.text, ...task.success, context)

@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { ReadOnly } from "../../agent/planMode.ts"
 import { isQuestion } from "../../domain/intent.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { Models } from "../../model/Models.ts"
 import { document } from "../../storage/records.ts"
+import type { RunningTask } from "../RunningTask.ts"
 
 // When a model is asked for changes as fenced text, and not as tool calls. See docs/small-models.md.
 
@@ -24,12 +24,12 @@ export const startsInText = Effect.gen(function* () {
 })
 
 /** Hosted models all call tools well, and a question may rightly be answered with no call. */
-export const maySwitchToText = Effect.fnUntraced(function* (task: string) {
+export const maySwitchToText = Effect.fnUntraced(function* ({ task, readOnly }: RunningTask) {
   return (
     (yield* Settings).tool_mode === "auto" &&
     (yield* agentModel).runsHere === true &&
-    !isQuestion(task) &&
-    !(yield* ReadOnly)
+    !isQuestion(task.text) &&
+    !readOnly
   )
 })
 

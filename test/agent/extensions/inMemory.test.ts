@@ -1,6 +1,4 @@
-import { dirname, relative } from "node:path"
-import { SystemError } from "@effect/platform/Error"
-import * as FileSystem from "@effect/platform/FileSystem"
+import { dirname } from "node:path"
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -15,26 +13,10 @@ import { Environment } from "../../../src/domain/Environment.ts"
 import { Settings } from "../../../src/domain/Settings.ts"
 import { Secrets } from "../../../src/host/Secrets.ts"
 import { Workspace } from "../../../src/host/Workspace.ts"
-import { memoryStorage } from "../../../src/storage/memory.ts"
+import { memoryFileSystem } from "../../../src/sdk/testing/index.ts"
+import { diskStorage } from "../../../src/storage/disk.ts"
+import { FileSystem } from "@effect/platform/FileSystem"
 import { skillFile } from "./support.ts"
-
-/** A file system that holds these files and nothing else. */
-const inMemory = (files) => {
-  const below = (folder) => Object.keys(files).filter((path) => path.startsWith(`${folder}/`))
-  const exists = (path) => path in files || below(path).length > 0
-  const found = (answer) => (path) =>
-    exists(path)
-      ? Effect.sync(() => answer(path))
-      : new SystemError({ reason: "NotFound", module: "FileSystem", method: "stat", pathOrDescriptor: path })
-  return FileSystem.layerNoop({
-    exists: (path) => Effect.succeed(exists(path)),
-    realPath: found((path) => path),
-    stat: found((path) => ({ type: path in files ? "File" : "Directory", size: BigInt(files[path]?.length ?? 0) })),
-    readFile: found((path) => new TextEncoder().encode(files[path])),
-    readFileString: found((path) => files[path]),
-    readDirectory: found((folder) => [...new Set(below(folder).map((path) => relative(folder, path).split("/")[0]))]),
-  })
-}
 
 const root = "/nowhere/repo"
 const files = {
@@ -52,9 +34,10 @@ const files = {
   [`${root}/.mcp.json`]: '{ "mcpServers": { "idle": { "command": "x", "disabled": true } } }',
 }
 
-it.effect("config, instructions and extensions are read from whichever file system is given", () =>
+it.effect("config, storage, instructions and extensions work on whichever file system is given", () =>
   Effect.gen(function* () {
     yield* grantTrust
+    expect(yield* (yield* FileSystem).readDirectory("/nowhere/state")).toEqual(["trust.json"])
     const { settings } = yield* loadConfig([])
     expect(settings).toMatchObject({ max_turns: 7, test_command: "make check", providers: { groq: {} } })
 
@@ -71,10 +54,10 @@ it.effect("config, instructions and extensions are read from whichever file syst
     expect((yield* withSettings(configuredServers)).names).toContain("idle")
     expect((yield* skillTool((yield* findSkills).skills).run({ name: "pdf" })).text).toMatch(/fill\.py.*Steps for pdf/s)
   }).pipe(
+    Effect.provide(diskStorage),
     Effect.provide(
       Layer.mergeAll(
-        inMemory(files),
-        memoryStorage,
+        memoryFileSystem(files),
         Secrets.layer,
         Layer.succeed(Workspace, { root, directory: root, state: "/nowhere/state", cache: "/nowhere/cache" }),
       ),

@@ -3,7 +3,6 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
 import * as Fiber from "effect/Fiber"
-import { inPlanMode } from "../../../src/agent/planMode.ts"
 import { Approver } from "../../../src/agent/tools/Approver.ts"
 import { allowedByRules, prefixOf } from "../../../src/host/commandRules.ts"
 import { Shell } from "../../../src/host/shell/Shell.ts"
@@ -11,7 +10,7 @@ import { User } from "../../../src/host/User.ts"
 import { call } from "../../../src/sdk/testing/scripted.ts"
 import { runTask } from "../../../src/task/runTask.ts"
 import { isRunning, uniqueSleep } from "../../support/cli.ts"
-import { testLayer, useTool, withProject } from "../../support/layers.ts"
+import { runScripted, testLayer, useTool, withProject } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
 
 const sh = (command, rest = {}) => Effect.map(useTool("shell", { command, ...rest }), ({ text }) => text)
@@ -119,27 +118,30 @@ describe("read-only commands", () => {
   }
 
   it.live.each([
-    ["plan mode", inPlanMode, {}],
-    ["--tools readonly", (task) => task, { judge: false, tools: { allowed_tools: ["readonly"] } }],
-  ])("run in %s, and change nothing", ([, wrap, settings]) => {
+    ["plan mode", { readOnly: true }, {}],
+    ["--tools readonly", {}, { judge: false, tools: { allowed_tools: ["readonly"] } }],
+  ])("run in %s, and change nothing", ([, options, settings]) => {
     const project = makeProject({ "a.txt": "one\n" })
     project.write("a.txt", "two\n")
     const { layer, requests } = testLayer(project, { scripts: { agent }, settings })
-    return wrap(runTask({ text: "Look.", success: [], failure: [] })).pipe(
+    return runTask({ text: "Look.", success: [], failure: [] }, options).pipe(
       Effect.provide(layer),
       Effect.map(() => check(project, { requests })),
     )
   })
 
   it.live("are refused where there is no sandbox, whatever was approved", () =>
-    withProject(
-      {},
-      function* (project) {
-        expect(yield* inPlanMode(sh("touch made"))).toContain("Not run")
-        expect(project.has("made")).toBe(false)
-      },
-      { settings: { sandbox: { enabled: false } }, approver: Approver.always(true) },
-    ),
+    Effect.gen(function* () {
+      const project = makeProject({})
+      const { requests } = yield* runScripted(project, {}, {
+        scripts: { agent: [call("shell", { command: "touch made" }), "Done."] },
+        settings: { sandbox: { enabled: false } },
+        approver: Approver.always(true),
+        run: { readOnly: true },
+      })
+      expect(requests.agent[1].messages.at(-1).text).toContain("Not run")
+      expect(project.has("made")).toBe(false)
+    }),
   )
 })
 

@@ -8,7 +8,7 @@ import * as Fiber from "effect/Fiber"
 import { expect, it, onTestFinished } from "vitest"
 import { Environment } from "../../../src/domain/Environment.ts"
 import { Events } from "../../../src/domain/Event.ts"
-import { SaidYes, User } from "../../../src/host/User.ts"
+import { User } from "../../../src/host/User.ts"
 import { acquire } from "../../../src/model/local/acquire.ts"
 import { makeProject } from "../../support/project.ts"
 import { fakeNpm, serveHub } from "./support.ts"
@@ -32,9 +32,8 @@ const setUp = async ({
   }
   const events = []
   const acquiring = (model = "acme/tiny", yes = true) =>
-    acquire(model).pipe(
+    acquire(model, { mayDownload: yes }).pipe(
       Effect.provideService(Environment, env),
-      Effect.provideService(SaidYes, yes),
       Effect.provideService(Events, (event) => Effect.sync(() => events.push(event))),
     )
   const file = join(project.loopHome, "cache/models/acme/tiny/tiny-Q4_K_M.gguf")

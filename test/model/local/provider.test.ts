@@ -3,7 +3,6 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { describe, expect, it } from "vitest"
-import { SaidYes } from "../../../src/host/User.ts"
 import { toGrammarSchema, withoutBlanks } from "../../../src/model/local/grammar.ts"
 import { takeTurns } from "../../../src/model/local/turns.ts"
 import { loop } from "../../support/cli.ts"
@@ -46,7 +45,7 @@ describe("a reply", () => {
     const model = project.path("tiny.gguf")
     writeFileSync(model, script)
     const env = { ...project.env, PATH: fakeNpm(project) }
-    const asking = (...messages) => Effect.provideService(ask(env, { model, ...endpoint }, { messages }), SaidYes, true)
+    const asking = (...messages) => ask(env, { model, mayDownload: true, ...endpoint }, { messages })
     return { asking, log: () => readLog(model) }
   }
 

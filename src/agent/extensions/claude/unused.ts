@@ -9,12 +9,13 @@ import {
   permissionRules,
   readClaudeSettings,
 } from "../../../config/claudeSettings.ts"
-import { isA, namesIn } from "../../../config/files.ts"
+import { visibleNames } from "../../../config/files.ts"
+import { isA } from "../../../host/files.ts"
 import type { MarkdownDocument } from "../../../config/frontMatter.ts"
 import { loadMarkdownFolder } from "../../../config/markdownFiles.ts"
 import { COMMANDS } from "../../../config/trust.ts"
 import { Settings } from "../../../domain/Settings.ts"
-import { oneLine, plural } from "../../../domain/text.ts"
+import { firstFew, oneLine, plural } from "../../../domain/text.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { findSkills } from "../skills/find.ts"
 import { sharedTools } from "./calls.ts"
@@ -39,8 +40,7 @@ const usedFields = {
 /** Nothing for no items. Many are counted, and the first few named. */
 const line = (opening: string, items: ReadonlyArray<string>, most = 8): Array<string> => {
   const names = Arr.dedupe(items).map((item) => oneLine(item, 120))
-  const rest = names.length > most ? ` and ${names.length - most} more` : ""
-  return names.length > 0 ? [`${opening} ${names.slice(0, most).join(", ")}${rest}`] : []
+  return names.length > 0 ? [`${opening} ${firstFew(names, most)}`] : []
 }
 
 const isForeign = ({ tool }: PermissionRule) =>
@@ -109,7 +109,7 @@ const unusedFields = (kind: keyof typeof usedFields, all: ReadonlyArray<Pick<Mar
 
 /** A skill is a folder. People often save one as a file beside those. */
 const looseSkillFiles = (folder: string) =>
-  Effect.flatMap(namesIn(folder), (names) => Effect.filter(names, (name) => isA("File", join(folder, name))))
+  Effect.flatMap(visibleNames(folder), (names) => Effect.filter(names, (name) => isA("File", join(folder, name))))
 
 /** The files of agents whose name an earlier file has taken. */
 const shadowedAgents = Effect.map(loadMarkdownFolder(".claude/agents"), ({ files }) => {
@@ -152,7 +152,7 @@ export const claudeStatus = Effect.gen(function* () {
       ),
       line(
         ".claude:",
-        (yield* namesIn(join(root, ".claude"))).filter((name) => !usedEntries.test(name)),
+        (yield* visibleNames(join(root, ".claude"))).filter((name) => !usedEntries.test(name)),
         40,
       ),
     ].flat(),

@@ -1,4 +1,3 @@
-import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Fiber from "effect/Fiber"
@@ -33,13 +32,13 @@ export const noServers: McpServers = {
   stillStarting: Effect.succeed([]),
 }
 
-/** False where a user is at the prompt. A single task has to wait, as it gets no second chance at the tools. */
-export class WaitsForServers extends Context.Reference<WaitsForServers>()("loop/WaitsForServers", {
-  defaultValue: () => true,
-}) {}
+export interface ServerOptions {
+  /** False where a user is at the prompt. A single task has to wait, as it gets no second chance at the tools. */
+  readonly waitsForServers?: boolean
+}
 
 /** Starts the servers side by side, to run for as long as the scope lasts. One that fails costs only its own tools. */
-export const startServers = Effect.gen(function* () {
+export const startServers = Effect.fnUntraced(function* ({ waitsForServers = true }: ServerOptions = {}) {
   const { mask } = yield* Secrets
   const isWanted = yield* mayOffer
   const { servers, names, problems } = yield* configuredServers
@@ -75,7 +74,7 @@ export const startServers = Effect.gen(function* () {
     starting().length === 0 ? Effect.succeed([]) : Effect.map(Effect.timeoutOption(allStarted, PATIENCE), starting),
   )
 
-  if (yield* WaitsForServers) {
+  if (waitsForServers) {
     for (const name of yield* stillStarting) yield* notice(`Waiting for the MCP server ${name} to start.`)
     yield* allStarted
   }

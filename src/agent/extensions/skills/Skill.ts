@@ -1,6 +1,7 @@
 import { basename } from "node:path"
 import * as Effect from "effect/Effect"
-import { exists, namesIn, readTextFile } from "../../../config/files.ts"
+import { visibleNames, readTextFile } from "../../../config/files.ts"
+import { exists } from "../../../host/files.ts"
 import { isYes, type MarkdownDocument, parseFrontMatter } from "../../../config/frontMatter.ts"
 import { decodeText } from "../../../domain/text.ts"
 import { LESSONS_START, withoutExportedLessons } from "../../context/exportedLessons.ts"
@@ -30,7 +31,7 @@ const fieldsOf = (bytes: Buffer): Skill["fields"] => {
 
 /** The skill in a folder, or undefined where it has no SKILL.md. It fails with why that is not a valid one. */
 export const readSkill = Effect.fnUntraced(function* (folder: string) {
-  const file = (yield* exists(`${folder}/SKILL.md`)) ? "SKILL.md" : (yield* namesIn(folder)).find(isSkillFile)
+  const file = (yield* exists(`${folder}/SKILL.md`)) ? "SKILL.md" : (yield* visibleNames(folder)).find(isSkillFile)
   if (!file) return undefined
   const path = `${folder}/${file}`
   const bytes = yield* readTextFile(path)

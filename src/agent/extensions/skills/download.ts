@@ -1,7 +1,7 @@
 import { basename, dirname, join, posix, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { closest } from "fastest-levenshtein"
-import { exists } from "../../../config/files.ts"
+import { exists } from "../../../host/files.ts"
 import { SetupError } from "../../../domain/errors.ts"
 import { oneLine } from "../../../domain/text.ts"
 import { git, splitNul } from "../../../host/git.ts"

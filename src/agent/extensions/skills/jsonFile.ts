@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { exists, readTextFile } from "../../../config/files.ts"
+import { readTextFile } from "../../../config/files.ts"
+import { exists } from "../../../host/files.ts"
 import { decodeText } from "../../../domain/text.ts"
 
 /** Undefined where the file is missing or does not fit the schema. */

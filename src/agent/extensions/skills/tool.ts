@@ -4,7 +4,8 @@ import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { closest } from "fastest-levenshtein"
-import { exists, namesIn, reasonOf } from "../../../config/files.ts"
+import { visibleNames } from "../../../config/files.ts"
+import { exists, reasonOf } from "../../../host/files.ts"
 import { Environment } from "../../../domain/Environment.ts"
 import { bullets, oneLine, paragraphs } from "../../../domain/text.ts"
 import { Scratch } from "../../../host/Scratch.ts"
@@ -30,10 +31,10 @@ export const skillsSection = (skills: ReadonlyArray<Skill>): string => {
 /** The files that come with a skill, the nearest first. */
 export const companionFiles = Effect.fnUntraced(function* ({ folder }: Skill) {
   const files: Array<string> = []
-  const queue = (yield* namesIn(folder)).filter((name) => !isSkillFile(name) && name !== "node_modules")
+  const queue = (yield* visibleNames(folder)).filter((name) => !isSkillFile(name) && name !== "node_modules")
   for (const path of queue) {
     if (files.length === MAX_FILES || queue.length > 20 * MAX_FILES) return [...files, "…"]
-    const inner = yield* namesIn(join(folder, path))
+    const inner = yield* visibleNames(join(folder, path))
     if (inner.length === 0) files.push(path)
     queue.push(...inner.slice(0, MAX_FILES).map((name) => join(path, name)))
   }

@@ -9,13 +9,13 @@ import { sha256 } from "../../../host/hash.ts"
 import { MASK } from "../../../host/Secrets.ts"
 import { tempPathFor } from "../../../host/tempFiles.ts"
 import { WriteLog } from "../../../host/WriteLog.ts"
-import { hasCode } from "../../../storage/files.ts"
+import { hasCode, unlessMissing } from "../../../host/files.ts"
 import { ToolError } from "../Tool.ts"
 import { explainFileErrors } from "./access.ts"
 
 const MAX_FILE_BYTES = 256 * 2 ** 20
 
-const isDiskFull = ({ cause }: { readonly cause?: unknown }) => hasCode(cause, "ENOSPC", "EDQUOT")
+const isDiskFull = (error: { readonly cause?: unknown }) => hasCode(error, "ENOSPC", "EDQUOT")
 
 const masksIn = (bytes: Buffer | undefined) => (bytes?.toString("latin1") ?? "").split(MASK).length - 1
 
@@ -37,12 +37,7 @@ const make = Effect.gen(function* () {
   const fs = yield* FileSystem
   const writeLog = yield* WriteLog
   const known = new Map<string, string>()
-  const statOf = (path: string) =>
-    Effect.catchIf(
-      fs.stat(path),
-      (error) => error._tag === "SystemError" && error.reason === "NotFound",
-      () => Effect.succeed(undefined),
-    )
+  const statOf = (path: string) => unlessMissing(fs.stat(path))
 
   const load = Effect.fnUntraced(function* (path: string) {
     const info = yield* statOf(path)

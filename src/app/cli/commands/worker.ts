@@ -28,7 +28,8 @@ const workerLayer = (overrides: Invocation["overrides"]) => {
   }))
   return Layer.merge(Snapshots.layer, Sandbox.layer).pipe(
     Layer.provideMerge(Layer.effect(Settings, settings)),
-    Layer.provideMerge(Layer.mergeAll(diskStorage, Secrets.layer, NodeFileSystem.layer)),
+    Layer.provideMerge(Layer.merge(diskStorage, Secrets.layer)),
+    Layer.provideMerge(NodeFileSystem.layer),
     Layer.provideMerge(Layer.effect(Workspace, workerPlace)),
   )
 }
