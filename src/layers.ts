@@ -9,9 +9,8 @@ import { Extensions } from "./agent/extensions/Extensions.ts"
 import type { ServerOptions } from "./agent/extensions/mcp/servers.ts"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import { Approver } from "./agent/tools/Approver.ts"
-import { type AgentToolServices, agentTools } from "./agent/tools/agentTools.ts"
 import { ask } from "./agent/tools/ask.ts"
-import { type ToolServices, workspaceTools } from "./agent/tools/builtIn.ts"
+import { type ToolServices, builtInTools } from "./agent/tools/builtIn.ts"
 import { Files } from "./agent/tools/files/Files.ts"
 import type { Hooks } from "./agent/tools/Hooks.ts"
 import type { Tool } from "./agent/tools/Tool.ts"
@@ -68,11 +67,11 @@ interface Additions<R> {
 const equippedAgent = <R = never>({ tools: added = [], systemPrompt }: Additions<R>) =>
   Layer.unwrapEffect(
     Effect.gen(function* () {
-      const own = yield* agentTools
+      const own = yield* builtInTools
       const { tools, sections, isAbsent } = yield* (yield* Extensions).current
-      const all = [...workspaceTools, ...own, ...added, ...tools]
+      const all = [...own, ...added, ...tools]
       return Layer.merge(
-        Layer.provideMerge(Agent.layer, Tools.layer<ToolServices | AgentToolServices | Scratch | R>(all, isAbsent)),
+        Layer.provideMerge(Agent.layer, Tools.layer<ToolServices | Scratch | R>(all, isAbsent)),
         Instructions.layer(systemPrompt, sections),
       )
     }),

@@ -1,6 +1,8 @@
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { listFolder, reasonOf } from "../host/files.ts"
+import * as Schema from "effect/Schema"
+import { decodeText } from "../domain/text.ts"
+import { exists, listFolder, reasonOf } from "../host/files.ts"
 
 // Reading the small files and folders that people set `loop` up with. A failure is a sentence for them.
 
@@ -21,6 +23,15 @@ export const readTextFile = Effect.fnUntraced(
     return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
   },
   (read, path) => Effect.mapError(read, (why) => `${path}: ${typeof why === "string" ? why : reasonOf(why)}`),
+)
+
+/** Undefined where the file is missing or does not fit the schema. */
+export const readJsonFile = Effect.fnUntraced(
+  function* <A, I>(path: string, schema: Schema.Schema<A, I>) {
+    if (!(yield* exists(path))) return undefined
+    return yield* Schema.decode(Schema.parseJson(schema))(decodeText(yield* readTextFile(path)))
+  },
+  Effect.orElseSucceed(() => undefined),
 )
 
 /** The names in a folder, in order, but for hidden ones. */

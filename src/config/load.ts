@@ -9,7 +9,7 @@ import { Secrets } from "../host/Secrets.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { splitModelId } from "../model/catalog.ts"
 import { mainProvider } from "../model/select.ts"
-import { withDeniedPaths } from "./deniedPaths.ts"
+import { deniedPatterns, readClaudeSettings } from "./claudeSettings.ts"
 import { mergeSources } from "./merge.ts"
 import { fileSource, type Source, variableSources } from "./sources.ts"
 import { storedKeySources } from "./storedKeys.ts"
@@ -52,6 +52,18 @@ const harmlessPart = (project: Source, others: ReadonlyArray<Source>, env: Varia
   }
   return { origin: project.origin, values: Object.fromEntries(Object.entries(project.values).filter(isHarmless)) }
 }
+
+/** Deny rules only take away, so those of every source add up and need no trust. Claude Code's count too. */
+const withDeniedPaths = Effect.fnUntraced(function* (settings: SettingsValue, sources: ReadonlyArray<Source>) {
+  const claude = yield* readClaudeSettings
+  const patterns = (key: "deny_read" | "deny_write", tools: ReadonlyArray<string>) => {
+    const all = [...sources.flatMap(({ values }) => values.files?.[key] ?? []), ...deniedPatterns(claude, tools)]
+    return [...new Set(all.map((pattern) => pattern.trim()))].filter(Boolean)
+  }
+  const denied = { deny_read: patterns("deny_read", ["read"]), deny_write: patterns("deny_write", ["edit", "write"]) }
+  const result: SettingsValue = { ...settings, files: { ...settings.files, ...denied } }
+  return result
+})
 
 /** Stored keys, then the user's config, then the project's, then variables, then `overrides`. */
 export const loadConfig = Effect.fn("loadConfig")(function* (overrides: ReadonlyArray<Source>) {

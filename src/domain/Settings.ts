@@ -146,3 +146,7 @@ export const toolNames = ({ tools: { enabled, allowed_tools = ["all"] } }: Pick<
 /** Whether the agent may run commands that write. */
 export const offersShell = (settings: SettingsValue): boolean =>
   toolNames(settings).some((name) => name === "all" || name === "shell")
+
+/** Whether `--tools` could let in a tool whose name starts like this. If not, nothing is loaded or started for it. */
+export const mayOffer = (settings: SettingsValue, start: string): boolean =>
+  toolNames(settings).some((name) => name === "all" || name === "readonly" || name.startsWith(start.toLowerCase()))

@@ -129,7 +129,7 @@ describe("plan mode", () => {
   })
 })
 
-describe("the person", () => {
+describe("the user", () => {
   it.live("can be asked only if there, one question at a time, and the episode is then assisted", () => {
     const agent = [
       "Alone.",
@@ -140,7 +140,7 @@ describe("the person", () => {
     const log = []
     const ask = (question, choices) =>
       Effect.sync(() => log.push(question)).pipe(
-        Effect.andThen(Effect.sleep(1)),
+        Effect.andThen(Effect.repeatN(Effect.yieldNow(), 100)),
         Effect.andThen(() => log.push("answered")),
         Effect.as(choices?.[1] ?? "yes"),
       )

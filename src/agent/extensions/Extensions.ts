@@ -5,14 +5,13 @@ import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import { readClaudeSettings } from "../../config/claudeSettings.ts"
 import { Environment } from "../../domain/Environment.ts"
-import { Settings } from "../../domain/Settings.ts"
+import { mayOffer, Settings } from "../../domain/Settings.ts"
 import type { Scratch } from "../../host/Scratch.ts"
 import type { Workspace } from "../../host/Workspace.ts"
 import { Hooks, nestHooks, noHooks } from "../tools/Hooks.ts"
 import type { Tool } from "../tools/Tool.ts"
 import { type McpServers, noServers, type ServerOptions, startServers } from "./mcp/servers.ts"
 import { findSkills } from "./skills/find.ts"
-import { mayOffer } from "./wanted.ts"
 
 interface Offer {
   readonly tools: ReadonlyArray<Tool<Workspace | Scratch | FileSystem>>
@@ -31,7 +30,7 @@ export interface ExtensionsService {
 const sometimesOffered = ["skill", "ask", "fetch", "web_search"]
 
 const fromSkills = Effect.gen(function* () {
-  const skills = (yield* mayOffer)("skill") ? (yield* findSkills).skills.filter(({ manual }) => !manual) : []
+  const skills = mayOffer(yield* Settings, "skill") ? (yield* findSkills).skills.filter(({ manual }) => !manual) : []
   if (skills.length === 0) return { tools: [], sections: [] }
   const { skillsSection, skillTool } = yield* Effect.promise(() => import("./skills/tool.ts"))
   return { tools: [skillTool(skills)], sections: [skillsSection(skills)] }

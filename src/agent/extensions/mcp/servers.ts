@@ -6,7 +6,7 @@ import { notice } from "../../../domain/Event.ts"
 import { plural, tagged } from "../../../domain/text.ts"
 import { Secrets } from "../../../host/Secrets.ts"
 import type { Tool } from "../../tools/Tool.ts"
-import { mayOffer } from "../wanted.ts"
+import { mayOffer, Settings } from "../../../domain/Settings.ts"
 import { configuredServers } from "./config.ts"
 import { serverPrefix, uniquelyNamed } from "./names.ts"
 
@@ -40,11 +40,11 @@ export interface ServerOptions {
 /** Starts the servers side by side, to run for as long as the scope lasts. One that fails costs only its own tools. */
 export const startServers = Effect.fnUntraced(function* ({ waitsForServers = true }: ServerOptions = {}) {
   const { mask } = yield* Secrets
-  const isWanted = yield* mayOffer
+  const settings = yield* Settings
   const { servers, names, problems } = yield* configuredServers
   yield* Effect.forEach(problems, notice)
 
-  const wanted = servers.filter(([name]) => isWanted(serverPrefix(name)))
+  const wanted = servers.filter(([name]) => mayOffer(settings, serverPrefix(name)))
   const started = new Map<string, { readonly tools: ReadonlyArray<Tool>; readonly instructions: string }>()
   const complain = (problem: string) => {
     problems.push(mask(problem))

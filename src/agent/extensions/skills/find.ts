@@ -4,12 +4,11 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { namesOnce } from "../../../config/files.ts"
+import { namesOnce, readJsonFile } from "../../../config/files.ts"
 import { exists } from "../../../host/files.ts"
 import { Environment } from "../../../domain/Environment.ts"
 import { homeFolder, isInside } from "../../../host/paths.ts"
 import { ancestors, Workspace } from "../../../host/Workspace.ts"
-import { readJsonFile } from "./jsonFile.ts"
 import { readSkill, type Skill } from "./Skill.ts"
 
 export interface FoundSkill extends Skill {

@@ -15,7 +15,7 @@ import { Scratch } from "../../../host/Scratch.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { download, type Remote, withoutPassword } from "./download.ts"
 import { type FoundSkill, SKILLS_FOLDER } from "./find.ts"
-import { readJsonFile } from "./jsonFile.ts"
+import { readJsonFile } from "../../../config/files.ts"
 import { readSkill, type Skill } from "./Skill.ts"
 
 /** Kept in the skill's own folder, so that it goes wherever the skill goes. */

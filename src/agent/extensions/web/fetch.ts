@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { fittingStart } from "../../tools/limits.ts"
 import { makeTool, ToolError } from "../../tools/Tool.ts"
-import { get } from "./get.ts"
+import { get } from "./http.ts"
 import { htmlToText } from "./html.ts"
 
 const MAX_REDIRECTS = 5
