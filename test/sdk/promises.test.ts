@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { describe, expect, it } from "vitest"
+import { describe, expect, it, vi } from "vitest"
 import { createAgent, defineTool, runLoop } from "../../src/sdk/index.ts"
 import { call, scriptedModel, verdict } from "../../src/sdk/testing/index.ts"
 import { isRunning, loop, uniqueSleep } from "../support/cli.ts"
@@ -93,14 +93,21 @@ describe("custom tools", () => {
 
 describe("createAgent", () => {
   it("shares nothing between two agents in one process", async () => {
+    const written = []
     const start = async (name) => {
       const project = makeProject({ "name.txt": name })
+      const replies = [
+        call("shell", { command: "cat name.txt | tee copy.txt /tmp/seen" }),
+        call("shell", { command: "cat /tmp/seen" }),
+        "One.",
+        "Two.",
+      ]
       const model = scriptedModel({
-        agent: [
-          call("shell", { command: "cat name.txt | tee copy.txt /tmp/seen; sleep 0.2; cat /tmp/seen" }),
-          "One.",
-          "Two.",
-        ],
+        agent: async () => {
+          // Neither reads /tmp/seen before both have written it.
+          if (replies.length === 3 && written.push(name)) await vi.waitUntil(() => written.length === 2, 30_000)
+          return replies.shift()
+        },
         judge: () => verdict(9),
       })
       const events = []
@@ -120,10 +127,10 @@ describe("createAgent", () => {
     for (const [own, other] of [both, both.toReversed()]) {
       expect(own.project.read("copy.txt")).toBe(own.name)
       expect(own.results.map(({ output, turns }) => [output, turns])).toEqual([
-        ["One.", 2],
+        ["One.", 3],
         ["Two.", 1],
       ])
-      expect(own.model.requests.agent[2].messages[0].text).toBe(`first of ${own.name}`)
+      expect(own.model.requests.agent[3].messages[0].text).toBe(`first of ${own.name}`)
       expect(JSON.stringify([own.events, own.model.requests.agent.map(({ messages }) => messages)])).not.toContain(
         other.name,
       )
