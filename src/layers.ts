@@ -1,3 +1,4 @@
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -7,10 +8,9 @@ import { Conversation } from "./agent/context/Conversation.ts"
 import { Instructions } from "./agent/context/Instructions.ts"
 import { Extensions } from "./agent/extensions/Extensions.ts"
 import type { ServerOptions } from "./agent/extensions/mcp/servers.ts"
-import type { FileSystem } from "@effect/platform/FileSystem"
 import { Approver } from "./agent/tools/Approver.ts"
 import { ask } from "./agent/tools/ask.ts"
-import { type ToolServices, builtInTools } from "./agent/tools/builtIn.ts"
+import { builtInTools, type ToolServices } from "./agent/tools/builtIn.ts"
 import { Files } from "./agent/tools/files/Files.ts"
 import type { Hooks } from "./agent/tools/Hooks.ts"
 import type { Tool } from "./agent/tools/Tool.ts"
@@ -43,7 +43,11 @@ export const stateLayer = (directory: string, fileSystem = diskFileSystem) =>
   )
 
 /** The same, with the config files, the variables and `overrides` read into `Settings`. */
-export const projectLayer = (directory: string, overrides: ReadonlyArray<Source>, fileSystem?: Layer.Layer<FileSystem>) =>
+export const projectLayer = (
+  directory: string,
+  overrides: ReadonlyArray<Source>,
+  fileSystem?: Layer.Layer<FileSystem>,
+) =>
   Layer.effectContext(
     Effect.map(loadConfig(overrides), (config) =>
       Context.make(Settings, config.settings).pipe(Context.add(LoadedConfig, config)),

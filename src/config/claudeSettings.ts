@@ -8,10 +8,10 @@ import { Environment } from "../domain/Environment.ts"
 import { SetupError } from "../domain/errors.ts"
 import { parseJson } from "../domain/json.ts"
 import { decodeText } from "../domain/text.ts"
+import { exists } from "../host/files.ts"
 import { homeFolder } from "../host/paths.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { readTextFile } from "./files.ts"
-import { exists } from "../host/files.ts"
 
 /** Claude Code's settings files in a project, from its root. */
 export const CLAUDE_SETTINGS = [".claude/settings.json", ".claude/settings.local.json"]

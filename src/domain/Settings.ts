@@ -140,8 +140,9 @@ export type SettingsInput = typeof SettingsSchema.Encoded
 export class Settings extends Context.Tag("loop/Settings")<Settings, SettingsValue>() {}
 
 /** What `--tools` names, in lower case: tools, and the groups `all` and `readonly`. */
-export const toolNames = ({ tools: { enabled, allowed_tools = ["all"] } }: Pick<SettingsValue, "tools">): Array<string> =>
-  enabled ? allowed_tools.map((name) => name.toLowerCase()) : []
+export const toolNames = ({
+  tools: { enabled, allowed_tools = ["all"] },
+}: Pick<SettingsValue, "tools">): Array<string> => (enabled ? allowed_tools.map((name) => name.toLowerCase()) : [])
 
 /** Whether the agent may run commands that write. */
 export const offersShell = (settings: SettingsValue): boolean =>

@@ -147,4 +147,7 @@ const withQuickCalls = (fs: FileSystem): FileSystem => ({
  * The real disk. Start-up looks at a hundred paths or more, one after another, and a trip through the thread pool
  * costs many times what such a look does. So calls on small files are synchronous; on pipes and devices they never are.
  */
-export const diskFileSystem = Layer.provide(Layer.function(FileSystem, FileSystem, withQuickCalls), NodeFileSystem.layer)
+export const diskFileSystem = Layer.provide(
+  Layer.function(FileSystem, FileSystem, withQuickCalls),
+  NodeFileSystem.layer,
+)

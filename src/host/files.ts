@@ -27,7 +27,8 @@ export const unlessMissing = <A, R>(call: Effect.Effect<A, PlatformError, R>) =>
 /** Turns a failure of the file system into an error that says `failure`, then the cause, then the `advice`. */
 export const orSetupError = (failure: string, advice?: string) =>
   Effect.mapError(
-    (error: PlatformError) => new SetupError({ message: `${failure}: ${reasonOf(error)}${advice ? `. ${advice}` : ""}` }),
+    (error: PlatformError) =>
+      new SetupError({ message: `${failure}: ${reasonOf(error)}${advice ? `. ${advice}` : ""}` }),
   )
 
 export const exists = (path: string) =>

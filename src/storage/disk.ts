@@ -21,13 +21,17 @@ export const diskStorage = Layer.effect(
         Effect.provideService(FileSystem, fs),
       )
     const writeAt = (name: string, write: (path: string) => Effect.Effect<void, PlatformError, FileSystem>) =>
-      at(name, (path) => Effect.zipRight(fs.makeDirectory(dirname(path), { recursive: true, mode: 0o700 }), write(path)))
+      at(name, (path) =>
+        Effect.zipRight(fs.makeDirectory(dirname(path), { recursive: true, mode: 0o700 }), write(path)),
+      )
     return Storage.of({
       read: (name) => at(name, (path) => unlessMissing(fs.readFileString(path))),
       write: (name, text) => writeAt(name, (path) => replaceFile(path, text, 0o600)),
       // The line brings its own line break in front, which closes a torn line, even one that is being torn right now.
       appendLine: (name, line) =>
-        writeAt(name, (path) => Effect.uninterruptible(fs.writeFileString(path, `\n${line}`, { flag: "a", mode: 0o600 }))),
+        writeAt(name, (path) =>
+          Effect.uninterruptible(fs.writeFileString(path, `\n${line}`, { flag: "a", mode: 0o600 })),
+        ),
       list: (folder) =>
         at(folder, (path) => unlessMissing(fs.readDirectory(path))).pipe(
           Effect.map((names = []) => names.filter((name) => !name.endsWith(TEMP_SUFFIX)).sort()),

@@ -20,10 +20,9 @@ export const tryLock = Effect.fnUntraced(function* (path: string) {
   const fs = yield* FileSystem
   const claim = `${processMark()}-${randomName()}`
   const own = `${path}.${claim}`
-  const removeOwn = fs.remove(join(own, claim), { force: true }).pipe(
-    Effect.zipRight(fs.remove(own, { force: true, recursive: true })),
-    Effect.ignore,
-  )
+  const removeOwn = fs
+    .remove(join(own, claim), { force: true })
+    .pipe(Effect.zipRight(fs.remove(own, { force: true, recursive: true })), Effect.ignore)
 
   for (const other of yield* listFolder(path))
     if (!isRunning(other)) yield* fs.remove(join(path, other), { force: true })

@@ -16,7 +16,11 @@ import { type TaskOutcome, wrapUp } from "./wrapUp.ts"
 export type { RunOptions, TaskOutcome }
 
 /** A judge that is set up wrongly says so here, before the work is paid for. With `echo`, the task goes unjudged. */
-const withJudgeChecked = Effect.fnUntraced(function* <A, E, R>(task: Effect.Effect<A, E, R>, _: Task, options?: RunOptions) {
+const withJudgeChecked = Effect.fnUntraced(function* <A, E, R>(
+  task: Effect.Effect<A, E, R>,
+  _: Task,
+  options?: RunOptions,
+) {
   const settings = yield* Settings
   const models = yield* Models
   const judge = settings.judge && !options?.readOnly && canJudge((yield* models.modelFor("judge")).id)

@@ -1,33 +1,40 @@
 import { readdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
-import * as Record from "effect/Record"
-import { createAgent } from "../../src/sdk/index.ts"
-import { makeProject } from "../support/project.ts"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import {
   Agent,
   agentLayer,
   Conversation,
+  customAgentLayer,
   diskFileSystem,
+  Judge,
   ModelSource,
+  Models,
   Optimizer,
   optimizerLayer,
   Replayer,
-  customAgentLayer,
-  Judge,
-  Models,
   readHistory,
   runTask,
   Storage,
   Tools,
   Workspace,
 } from "../../src/sdk/effect.ts"
-import { call, memoryFileSystem, memoryStorage, scriptedModel, testLayer, verdict } from "../../src/sdk/testing/index.ts"
+import { createAgent } from "../../src/sdk/index.ts"
+import {
+  call,
+  memoryFileSystem,
+  memoryStorage,
+  scriptedModel,
+  testLayer,
+  verdict,
+} from "../../src/sdk/testing/index.ts"
 import { index } from "../../src/storage/records.ts"
+import { makeProject } from "../support/project.ts"
 
 /** One judged task, with `swapped` merged in as the library page says. */
 const runWith = (swapped) => {
@@ -101,7 +108,12 @@ describe("tasks and a learning cycle run whole with", () => {
         const disk = yield* Effect.provide(FileSystem, diskFileSystem)
         const choose = (path) => (/\/(episodes|sessions|history|AGENTS)/.test(path) ? memory : disk)
         return {
-          ...Record.map(disk, (_, method) => (path, ...rest) => choose(path)[method](path, ...rest)),
+          ...Record.map(
+            disk,
+            (_, method) =>
+              (path, ...rest) =>
+                choose(path)[method](path, ...rest),
+          ),
           makeDirectory: (path, options) =>
             Effect.zipRight(memory.makeDirectory(path, { recursive: true }), choose(path).makeDirectory(path, options)),
         }
@@ -113,7 +125,8 @@ describe("tasks and a learning cycle run whole with", () => {
     "the agent": (note) => ({
       agent: Layer.succeed(Agent, {
         run: ({ system, beforeChange }) =>
-          note() && beforeChange.pipe(Effect.zipRight(writeIn(write(system).calls[0].arguments.content)), Effect.as("Done.")),
+          note() &&
+          beforeChange.pipe(Effect.zipRight(writeIn(write(system).calls[0].arguments.content)), Effect.as("Done.")),
       }),
       unasked: ["agent"],
     }),
@@ -154,7 +167,13 @@ describe("tasks and a learning cycle run whole with", () => {
 
   it.live.each(Object.keys(swaps))("%s swapped", (name) => {
     const calls = []
-    const { base = Layer.empty, agent = Layer.empty, fileSystem, unasked = [], leavesNoRecords = false } = swaps[name]((call) => calls.push(call))
+    const {
+      base = Layer.empty,
+      agent = Layer.empty,
+      fileSystem,
+      unasked = [],
+      leavesNoRecords = false,
+    } = swaps[name]((call) => calls.push(call))
     const model = scriptedModel(scripts)
     const services = Optimizer.layer.pipe(
       Layer.provide(Replayer.layer(Layer.merge(agentLayer, agent))),

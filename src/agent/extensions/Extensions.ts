@@ -76,10 +76,11 @@ const loadLimits = Effect.gen(function* () {
 
 /** What the user and the project add to the agent. Each part is loaded only where it is used. */
 export class Extensions extends Context.Tag("loop/Extensions")<Extensions, ExtensionsService>() {
-  static readonly layer = (options: ServerOptions) => Layer.merge(
-    Layer.scoped(Extensions, Effect.zipWith(webTools, startServers(options), make)),
-    Layer.effect(Hooks, loadHooks),
-  )
+  static readonly layer = (options: ServerOptions) =>
+    Layer.merge(
+      Layer.scoped(Extensions, Effect.zipWith(webTools, startServers(options), make)),
+      Layer.effect(Hooks, loadHooks),
+    )
 
   /** For replays: nothing that runs a command of the user's or reaches outside. Deny rules still hold. */
   static readonly skillsOnly = Layer.merge(

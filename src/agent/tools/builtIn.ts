@@ -10,7 +10,16 @@ import { todo } from "./todo.ts"
 import { write } from "./write.ts"
 
 /** The tools that need nothing from outside the workspace, so a replay has them too. */
-export const builtInTools = Effect.map(loadSubagents, (agents) => [read, write, edit, search, glob, shell, todo, task(agents)])
+export const builtInTools = Effect.map(loadSubagents, (agents) => [
+  read,
+  write,
+  edit,
+  search,
+  glob,
+  shell,
+  todo,
+  task(agents),
+])
 
 type ServicesOf<Each> = Each extends Tool<infer R> ? R : never
 export type ToolServices = ServicesOf<Effect.Effect.Success<typeof builtInTools>[number]>

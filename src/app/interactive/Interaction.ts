@@ -109,9 +109,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
     if (isolate && !state.planning) return yield* runIsolated(userAgentLayer, task, { images, mayBeChat })
     for (const name of yield* (yield* Extensions).servers.stillStarting)
       yield* notice(`The MCP server ${name} is still starting, so this task goes without its tools.`)
-    return yield* agent.afresh(
-      runTask(task, state.planning ? { images, readOnly: true } : { images, mayBeChat }),
-    )
+    return yield* agent.afresh(runTask(task, state.planning ? { images, readOnly: true } : { images, mayBeChat }))
   })
 
   /** Runs a task until it lets go of the files and the conversation. Its verdict may come later. */

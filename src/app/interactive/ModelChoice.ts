@@ -11,7 +11,7 @@ import { type Effort, Settings, type SettingsValue } from "../../domain/Settings
 import type { Secrets } from "../../host/Secrets.ts"
 import { LoadedConfig } from "../../layers.ts"
 import { splitModelId } from "../../model/catalog.ts"
-import { type ModelOptions, type Model, ModelSource } from "../../model/ModelSource.ts"
+import { type Model, type ModelOptions, ModelSource } from "../../model/ModelSource.ts"
 import { lacksProvider, mainProvider, withBaseUrlPinned } from "../../model/select.ts"
 import { TerminalUi } from "./FrontEnd.ts"
 

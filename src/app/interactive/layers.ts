@@ -1,6 +1,6 @@
 import * as Layer from "effect/Layer"
 import { Conversation, type ResumeOptions } from "../../agent/context/Conversation.ts"
-import { optimizerLayer, outsideLayer, type projectLayer, customAgentLayer } from "../../layers.ts"
+import { customAgentLayer, optimizerLayer, outsideLayer, type projectLayer } from "../../layers.ts"
 import { ModelChoice } from "./ModelChoice.ts"
 
 export type ProjectServices = Layer.Layer.Success<ReturnType<typeof projectLayer>>

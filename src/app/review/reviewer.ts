@@ -80,7 +80,16 @@ const review = Effect.fnUntraced(function* (change: Change, evidence: Evidence) 
   const ask = Effect.fnUntraced(function* (text: string) {
     const prompt = { role: "user", text } as const
     const reply = parseFindings(
-      mask(yield* agent.run({ conversation, system, prompt, readOnly: true, beforeChange: Effect.void, onResult: () => {} })),
+      mask(
+        yield* agent.run({
+          conversation,
+          system,
+          prompt,
+          readOnly: true,
+          beforeChange: Effect.void,
+          onResult: () => {},
+        }),
+      ),
     )
     if (Either.isLeft(reply)) return { problem: reply.left }
     const located = yield* Effect.forEach(reply.right.findings, (finding) => locate(finding, change))

@@ -1,8 +1,8 @@
-import { isA } from "../../host/files.ts"
 import { basename, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type { Variables } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
+import { isA } from "../../host/files.ts"
 import { expandHome } from "../../host/paths.ts"
 
 export interface HubName {

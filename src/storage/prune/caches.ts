@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import { Environment } from "../../domain/Environment.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { exec } from "../../host/exec.ts"
+import { exists, listFolder, TEMP_SUFFIX } from "../../host/files.ts"
 import { loopFolders } from "../../host/folders.ts"
 import { statOf } from "../../host/snapshots/restore.ts"
-import { exists, listFolder, TEMP_SUFFIX } from "../../host/files.ts"
 import { isHeld, LOCKS } from "../lock.ts"
 import { discard, removeTree } from "./discard.ts"
 
@@ -21,7 +21,10 @@ const isHiddenCache = (name: string) => /^(scoring|setup)-cache/.test(name)
  */
 export const pruneCaches = Effect.gen(function* () {
   const { state, cache } = loopFolders(yield* Environment)
-  const projects = new Set([...(yield* listFolder(join(cache, "projects"))), ...(yield* listFolder(join(state, "projects")))])
+  const projects = new Set([
+    ...(yield* listFolder(join(cache, "projects"))),
+    ...(yield* listFolder(join(state, "projects"))),
+  ])
   const caches = []
   for (const owner of ["worker", ...[...projects].map((name) => join("projects", name))]) {
     const locks = join(state, owner, LOCKS)

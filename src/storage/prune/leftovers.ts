@@ -1,11 +1,11 @@
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { listFolder, TEMP_SUFFIX } from "../../host/files.ts"
 import { isRunning } from "../../host/processMark.ts"
 import { statOf } from "../../host/snapshots/restore.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { UNFINISHED } from "../changes.ts"
-import { listFolder, TEMP_SUFFIX } from "../../host/files.ts"
 import { LOCKS, tryLock } from "../lock.ts"
 import { removeTree } from "./discard.ts"
 

@@ -1,7 +1,7 @@
-import { FileSystem } from "@effect/platform/FileSystem"
-import * as Option from "effect/Option"
 import { basename, join } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import { Settings } from "../../domain/Settings.ts"
 import { exists, isA, listFolder } from "../../host/files.ts"
 import { Workspace } from "../../host/Workspace.ts"
@@ -35,7 +35,10 @@ const measure = Effect.fnUntraced(function* (path: string) {
   const inside = (yield* isA("Directory", path)) ? yield* listFolder(path) : []
   const all = yield* Effect.allSuccesses([path, ...inside.map((name) => join(path, name))].map(fs.stat))
   return {
-    bytes: all.reduce((sum, { size, blocks }) => sum + Math.max(Number(size), Option.getOrElse(blocks, () => 0) * 512), 0),
+    bytes: all.reduce(
+      (sum, { size, blocks }) => sum + Math.max(Number(size), Option.getOrElse(blocks, () => 0) * 512),
+      0,
+    ),
     used: all.reduce((latest, { mtime }) => Math.max(latest, Option.getOrUndefined(mtime)?.getTime() ?? 0), 0),
   }
 })
@@ -47,7 +50,9 @@ const recordsOf = Effect.fnUntraced(function* (state: string, { folder, names, l
     const path = join(state, folder, name)
     records.push({ path, lock: lock?.(name), isPrized: isPrized?.(name) ?? false, ...(yield* measure(path)) })
   }
-  return records.sort((a, b) => a.used - b.used).map((record, at, all) => ({ ...record, isSpared: at === all.length - 1 }))
+  return records
+    .sort((a, b) => a.used - b.used)
+    .map((record, at, all) => ({ ...record, isSpared: at === all.length - 1 }))
 })
 
 /** Drops the records that have gone unused for longest, until the rest fit under `state.max_mb` with room to grow. */
@@ -63,7 +68,8 @@ export const pruneRecords = Effect.gen(function* () {
   ]
   const sum = (items: ReadonlyArray<{ bytes: number }>) => items.reduce((total, { bytes }) => total + bytes, 0)
   // Each record is charged an even share of the indexes, which shrink with it.
-  const share = sum(yield* Effect.forEach(indexes, ({ name }) => measure(join(state, name)))) / Math.max(1, records.length)
+  const share =
+    sum(yield* Effect.forEach(indexes, ({ name }) => measure(join(state, name)))) / Math.max(1, records.length)
   let total = sum(records) + share * records.length
 
   records.sort((a, b) => Number(a.isPrized) - Number(b.isPrized) || a.used - b.used)

@@ -1,4 +1,5 @@
 import { dirname } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import { expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -15,7 +16,6 @@ import { Secrets } from "../../../src/host/Secrets.ts"
 import { Workspace } from "../../../src/host/Workspace.ts"
 import { memoryFileSystem } from "../../../src/sdk/testing/index.ts"
 import { diskStorage } from "../../../src/storage/disk.ts"
-import { FileSystem } from "@effect/platform/FileSystem"
 import { skillFile } from "./support.ts"
 
 const root = "/nowhere/repo"

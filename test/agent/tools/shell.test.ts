@@ -133,12 +133,16 @@ describe("read-only commands", () => {
   it.live("are refused where there is no sandbox, whatever was approved", () =>
     Effect.gen(function* () {
       const project = makeProject({})
-      const { requests } = yield* runScripted(project, {}, {
-        scripts: { agent: [call("shell", { command: "touch made" }), "Done."] },
-        settings: { sandbox: { enabled: false } },
-        approver: Approver.always(true),
-        run: { readOnly: true },
-      })
+      const { requests } = yield* runScripted(
+        project,
+        {},
+        {
+          scripts: { agent: [call("shell", { command: "touch made" }), "Done."] },
+          settings: { sandbox: { enabled: false } },
+          approver: Approver.always(true),
+          run: { readOnly: true },
+        },
+      )
       expect(requests.agent[1].messages.at(-1).text).toContain("Not run")
       expect(project.has("made")).toBe(false)
     }),

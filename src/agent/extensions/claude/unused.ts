@@ -10,12 +10,12 @@ import {
   readClaudeSettings,
 } from "../../../config/claudeSettings.ts"
 import { visibleNames } from "../../../config/files.ts"
-import { isA } from "../../../host/files.ts"
 import type { MarkdownDocument } from "../../../config/frontMatter.ts"
 import { loadMarkdownFolder } from "../../../config/markdownFiles.ts"
 import { COMMANDS } from "../../../config/trust.ts"
 import { Settings } from "../../../domain/Settings.ts"
 import { firstFew, oneLine, plural } from "../../../domain/text.ts"
+import { isA } from "../../../host/files.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { findSkills } from "../skills/find.ts"
 import { sharedTools } from "./calls.ts"

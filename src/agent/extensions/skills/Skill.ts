@@ -1,9 +1,9 @@
 import { basename } from "node:path"
 import * as Effect from "effect/Effect"
-import { visibleNames, readTextFile } from "../../../config/files.ts"
-import { exists } from "../../../host/files.ts"
+import { readTextFile, visibleNames } from "../../../config/files.ts"
 import { isYes, type MarkdownDocument, parseFrontMatter } from "../../../config/frontMatter.ts"
 import { decodeText } from "../../../domain/text.ts"
+import { exists } from "../../../host/files.ts"
 import { LESSONS_START, withoutExportedLessons } from "../../context/exportedLessons.ts"
 
 export interface Skill {

@@ -2,8 +2,8 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { fittingStart } from "../../tools/limits.ts"
 import { makeTool, ToolError } from "../../tools/Tool.ts"
-import { get } from "./http.ts"
 import { htmlToText } from "./html.ts"
+import { get } from "./http.ts"
 
 const MAX_REDIRECTS = 5
 const headers = { accept: "text/markdown, text/html;q=0.9, */*;q=0.5" }

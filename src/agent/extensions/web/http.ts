@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http"
 import * as Effect from "effect/Effect"
 import { messageOf } from "../../../domain/errors.ts"
-import { ToolError } from "../../tools/Tool.ts"
 import { proxyAgent } from "../../../host/proxy.ts"
+import { ToolError } from "../../tools/Tool.ts"
 
 const withoutBody = new Set([204, 205, 304])
 

@@ -3,8 +3,8 @@ import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { oneLine } from "../../../domain/text.ts"
 import { makeTool, ToolError } from "../../tools/Tool.ts"
-import { get } from "./http.ts"
 import { htmlToText } from "./html.ts"
+import { get } from "./http.ts"
 
 const RESULTS = 8
 
