@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Settings } from "../domain/Settings.ts"
 import { provideDefaults } from "../domain/services.ts"
+import { WriteLog } from "../host/WriteLog.ts"
 import { type ModelFailure, Models } from "../model/Models.ts"
 import type { AgentRun } from "./AgentRun.ts"
 import { Hooks } from "./tools/Hooks.ts"
@@ -15,7 +16,12 @@ export interface AgentService {
 }
 
 const make = Effect.gen(function* () {
-  const defaults = Context.pick(Tools, Models, Settings)(yield* Effect.context<Tools | Models | Settings>())
+  const defaults = Context.pick(
+    Tools,
+    Models,
+    Settings,
+    WriteLog,
+  )(yield* Effect.context<Tools | Models | Settings | WriteLog>())
   const { aroundRun } = yield* Hooks
   const work = (run: AgentRun) =>
     Effect.flatMap(Tools, (tools) => takeTurns(run, tools)).pipe(provideDefaults(defaults))

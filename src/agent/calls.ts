@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { emit } from "../domain/Event.ts"
 import { interrupted, type ToolCall, type ToolMessage } from "../domain/Message.ts"
 import { paragraphs } from "../domain/text.ts"
+import { WriteLog } from "../host/WriteLog.ts"
 import { type AgentRun, Caller } from "./AgentRun.ts"
 import { commandsAreReadOnly, readOnlyRefusal } from "./readOnly.ts"
 import type { ToolResult, ToolsService } from "./tools/Tools.ts"
@@ -33,7 +34,9 @@ const runCall = Effect.fnUntraced(function* (
     yield* run.beforeChange
   }
   const began = yield* Clock.currentTimeMillis
-  const result = yield* Effect.provideService(tools.run(call), Caller, {
+  const isLogged = tools.isReadOnly(call.name) || tools.logsWrites?.(call.name)
+  const running = isLogged ? tools.run(call) : (yield* WriteLog).during(tools.run(call))
+  const result = yield* Effect.provideService(running, Caller, {
     run,
     tools,
     callId: call.id,

@@ -23,8 +23,9 @@ import {
   Storage,
   Tools,
   Workspace,
+  WriteLog,
 } from "../../src/sdk/effect.ts"
-import { createAgent } from "../../src/sdk/index.ts"
+import { createAgent, defineTool, runLoop } from "../../src/sdk/index.ts"
 import {
   call,
   memoryFileSystem,
@@ -124,9 +125,12 @@ describe("tasks and a learning cycle run whole with", () => {
   const swaps = {
     "the agent": (note) => ({
       agent: Layer.succeed(Agent, {
-        run: ({ system, beforeChange }) =>
-          note() &&
-          beforeChange.pipe(Effect.zipRight(writeIn(write(system).calls[0].arguments.content)), Effect.as("Done.")),
+        run: Effect.fnUntraced(function* ({ system, beforeChange }) {
+          note()
+          yield* beforeChange
+          yield* (yield* WriteLog).during(writeIn(write(system).calls[0].arguments.content))
+          return "Done."
+        }),
       }),
       unasked: ["agent"],
     }),
@@ -155,8 +159,8 @@ describe("tasks and a learning cycle run whole with", () => {
     "the file system": (note) => ({ fileSystem: partlyInMemory(note), leavesNoRecords: true }),
   }
 
-  const settings = { max_iterations: 1, optimizer: { max_replays: 12, concurrency: 2 } }
-  const doTasks = Effect.forEach([1, 2, 3, 4], (number) =>
+  const settings = { max_iterations: 1, optimizer: { max_replays: 20, concurrency: 2 } }
+  const doTasks = Effect.forEach([1, 2, 3, 4, 5], (number) =>
     Effect.gen(function* () {
       yield* writeIn(`start ${number}`)
       const { result } = yield* runTask({ text: `Task ${number}.`, success: [], failure: [] })
@@ -201,10 +205,19 @@ describe("tasks and a learning cycle run whole with", () => {
     const optimizer = Layer.succeed(Optimizer, { cycle: () => Effect.map(readHistory, ({ length }) => ({ length })) })
     const services = Layer.mergeAll(customAgentLayer({}), optimizerLayer, optimizer)
     return Effect.gen(function* () {
-      expect(yield* Effect.zipRight(doTasks, learn)).toEqual({ length: 4 })
+      expect(yield* Effect.zipRight(doTasks, learn)).toEqual({ length: 5 })
       expect(model.requests.reflection).toEqual([])
     }).pipe(Effect.provide(Layer.provideMerge(services, testLayer({ model, settings }))))
   })
+})
+
+it("what a tool of the embedder's writes is the task's work", async () => {
+  const project = makeProject({})
+  const run = () => project.write("made.txt", "made")
+  const tools = [defineTool({ name: "make", description: "Makes it.", parameters: { type: "object" }, run })]
+  const model = scriptedModel({ agent: [call("make", {}), "Done."], judge: [verdict(9)] })
+  const result = await runLoop({ task: "Make it.", model, tools, directory: project.root, env: project.env })
+  expect(result.filesChanged).toEqual(["made.txt"])
 })
 
 it("a notice of the approver's goes to the task that is running, not to the one that built it", async () => {

@@ -23,6 +23,8 @@ export interface ToolResult extends ToolOutput {
 export interface ToolsService {
   readonly specs: ReadonlyArray<ToolSpec>
   readonly isReadOnly: (name: string) => boolean
+  /** Whether a tool tells `WriteLog` of its writes. For any other, all that changes during a call is the task's work. */
+  readonly logsWrites?: (name: string) => boolean
   /** The one path for every call: decode, hooks, check, run, mask, cut to size. What goes wrong becomes the result. */
   readonly run: (call: ToolCall) => Effect.Effect<ToolResult, ModelFailure>
 }
@@ -88,6 +90,7 @@ export const makeTools = Effect.fnUntraced(function* <R>(tools: ReadonlyArray<To
   return Tools.of({
     specs: tools.map(({ name, description, parameters }) => ({ name, description, parameters })),
     isReadOnly: (name) => byName.get(name)?.readOnly ?? true,
+    logsWrites: (name) => ["write", "edit", "shell", "task"].includes(name),
     run: (call) =>
       Effect.suspend(() => attempt(call)).pipe(
         Effect.catchTag("ToolError", ({ message, denied }) =>

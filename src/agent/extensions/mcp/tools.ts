@@ -1,13 +1,11 @@
 import type { ContentBlock, Result } from "@modelcontextprotocol/sdk/types.js"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import type { McpServer } from "../../../domain/extensionSettings.ts"
 import { imageType } from "../../../domain/image.ts"
 import { isShallow } from "../../../domain/json.ts"
 import type { Image } from "../../../domain/Message.ts"
 import { clipMiddle, oneLine } from "../../../domain/text.ts"
-import { WriteLog } from "../../../host/WriteLog.ts"
 import type { Tool, ToolOutput } from "../../tools/Tool.ts"
 import { connect } from "./connect.ts"
 import { ContentBlockSchema } from "./mcpClient.vendor.ts"
@@ -60,7 +58,6 @@ const outputOf = ({ content: given, structuredContent, isError }: Result): ToolO
 
 /** Connects to a server, and gives its tools under its own names for them, its instructions, and how many were unreadable. */
 export const toolsOfServer = Effect.fn("toolsOfServer")(function* (name: string, server: McpServer) {
-  const writeLog = yield* Effect.serviceOption(WriteLog)
   const { tools: all, call, instructions = "" } = yield* connect(name, server)
   const readable = all.filter(isListed)
   // The others can be called only as background tasks of the server's, which `loop` does not start.
@@ -81,8 +78,7 @@ export const toolsOfServer = Effect.fn("toolsOfServer")(function* (name: string,
       ),
       parameters: portableSchema(listed.inputSchema),
       readOnly,
-      // What a server writes is the task's work, for the judge to see and for undo to take back.
-      run: readOnly || Option.isNone(writeLog) ? run : (input) => writeLog.value.during(run(input)),
+      run,
     }
   })
   return {
