@@ -44,6 +44,23 @@ describe("text mode", () => {
     expect([requests.agent[0].tools, requests.judge]).toEqual([[], []])
   })
 
+  test("shows a stub that the task names alone, with all of its docs and the test that is named after it", function* () {
+    const docs = `/**\n${" * More.\n".repeat(4)} * Halves go up.\n${" * More.\n".repeat(4)} */\n`
+    const own = 'import test from "node:test"\nimport { roundPrice } from "../src/money.js"\n\ntest("roundPrice", () => {\n  roundPrice(7)\n})\n'
+    const stub = `${docs}export function roundPrice(price) {\n  throw new Error("not implemented");\n}\n`
+    const project = makeProject({ ...shop, "src/money.js": stub, "test/money.test.js": own })
+    const scripts = { agent: [rounding("floor"), rounding("round")] }
+    const text = "Implement `roundPrice` in src/money.js."
+    const { result, requests } = yield* runScripted(project, { text }, { scripts, settings })
+
+    expect(result).toMatchObject({ status: "passed", rounds: 2 })
+    expect(project.read("src/money.js")).toContain(docs)
+    for (const { messages } of requests.agent) {
+      expect(messages.at(-1).text).toMatch(/roundPrice\(7\).*Halves go up.*Write this function/s)
+      expect(messages.at(-1).text).not.toContain("total")
+    }
+  })
+
   test("does not pass on the model's own word, and never without a change", function* () {
     const { "test/cart.test.js": _, ...untested } = shop
     const run = (agent) =>

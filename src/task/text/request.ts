@@ -48,8 +48,20 @@ const likeliest = (ranking: Ranking): Array<Place> => {
  */
 const SCHEDULE = [null, 0, 1, 2, null, 3, 0, 4, 1, 5, 0, 2]
 
+/** A function whose body only says that it is not written yet. */
+const isStub = ({ source, ...definition }: Place) =>
+  /^\s*(raise NotImplementedError|(throw|panic)\b.*not implemented|unimplemented!|todo!).*[\s}]*$/i.test(
+    source.lines.slice(definition.body + docstringOf(source.lines, definition).length, definition.end).join("\n"),
+  )
+
 /** `tries` is how many have failed. */
 export const chooseView = (sources: ReadonlyArray<Source>, ranking: Ranking, tries: number, task: string): View => {
+  const words = task.split(/[^\w$]+/)
+  const stub = ranking.find(
+    ({ place }) => words.includes(place.name) && words.includes(place.owner ?? place.name) && isStub(place),
+  )
+  if (stub && stub.place.text.length <= MAX_DEFINITION) return { files: [], places: [stub.place], others: [] }
+
   const code = sources.filter(({ isTest, isNamed }) => !isTest || isNamed)
   const isTiny = code.reduce((sum, source) => sum + sizeOf(source), 0) <= CODE_SIZE
   const fitsWhole = (source: Source) => sizeOf(source) <= (source.definitions.length > 0 ? CODE_SIZE : MAX_DEFINITION)
@@ -70,8 +82,9 @@ export const chooseView = (sources: ReadonlyArray<Source>, ranking: Ranking, tri
   return { files, places, others: others.slice(0, MAX_OTHERS) }
 }
 
-/** A definition, with no more than the start of a long docstring or comment. */
+/** A definition, with no more than the start of a long docstring or comment. Those of a stub are all that says what it does. */
 const excerpt = (place: Place): string => {
+  if (isStub(place)) return place.text
   const { source, start, header, body, end } = place
   const docstring = docstringOf(source.lines, place)
   const quotes = /"""|'''/.exec(docstring[0] ?? "")?.[0]
@@ -166,6 +179,27 @@ def words(title):
   },
 ]
 
+const toWrite = "Write this function. Leave out its docs, and give only the code."
+
+/** Without an example, a model spends most of its time on copying the docstring. */
+const stubExample: ReadonlyArray<Message> = [
+  {
+    role: "user",
+    text: `Task: Implement \`size\` in text.py.
+
+text.py
+\`\`\`python
+def size(title):
+    """The number of words in a title."""
+    raise NotImplementedError
+\`\`\`
+
+${toWrite}`,
+    synthetic: true,
+  },
+  { role: "assistant", text: "```python\ndef size(title):\n    return len(title.split())\n```", calls: [] },
+]
+
 const forFiles =
   "First say in one short sentence what has to change. Then, for each new or changed file, give its path on a line and its new content in a fenced block."
 
@@ -202,15 +236,16 @@ export const writeRequest = ({
   )
   if (isQuestion) return [{ role: "user", text: paragraphs(code, task) }]
   const isBrief = isAboutFunctions(view, newPaths)
+  const isWriting = view.places.length === 1 && view.places.every(isStub)
   const text = paragraphs(
     `Task: ${task}`,
     failure && showFailure(failure),
     code,
     view.others.length > 0 && `It can call ${view.others.map(signature).join(", ")}.`,
     objections.length > 0 && `An earlier try was turned down:\n${objections.join("\n")}`,
-    isBrief ? (isAdding ? toAdd : toFix) : forFiles,
+    isBrief ? (isWriting ? toWrite : isAdding ? toAdd : toFix) : forFiles,
   )
-  return [...(isBrief ? example : []), { role: "user", text }]
+  return [...(isBrief ? (isWriting ? stubExample : example) : []), { role: "user", text }]
 }
 
 /** Room to write again all that was shown, and not to go on without end. */
