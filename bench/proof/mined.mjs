@@ -22,8 +22,8 @@ if (!given) {
 const clone = resolve(given)
 const base = mkdtempSync(join(tmpdir(), "loop-mined-"))
 process.on("exit", () => rmSync(base, { recursive: true, force: true }))
-const GOMODCACHE = process.env.GOMODCACHE ?? join(homedir(), "go/pkg/mod")
-const env = { PATH: process.env.PATH, HOME: base, LOOP_HOME: join(base, "loop"), LOOP_PROBE: "off", GOMODCACHE }
+const { PATH, GOMODCACHE = join(homedir(), "go/pkg/mod"), GOCACHE } = process.env
+const env = { PATH, HOME: base, LOOP_HOME: join(base, "loop"), LOOP_PROBE: "off", GOMODCACHE, GOCACHE }
 const bin = join(import.meta.dirname, "../../dist/loop.cjs")
 const loop = (...args) =>
   once(spawn(process.execPath, [bin, ...args], { cwd: clone, env, stdio: ["ignore", "inherit", "inherit"] }), "close")
@@ -31,20 +31,31 @@ const loop = (...args) =>
 const decoded = (bytes) => `<(base64 -d <<END\n${bytes.toString("base64")}\nEND\n)`
 const mined = new Map()
 
+const gitIn = (...args) => execFileSync("git", args, { cwd: clone })
+
+/** The files that the real solution changes. */
+const pathsOf = (commit) =>
+  values.synthetic
+    ? [/` in (\S+)\. /.exec(mined.get(commit).task)[1]]
+    : gitIn("diff", "--name-only", `${commit}^`, commit).toString().trim().split("\n")
+
 const agents = {
   empty: () => "true",
   fix: (commit) => {
-    const path = values.synthetic && /` in (\S+)\. /.exec(mined.get(commit).task)[1]
-    if (path) return `cat ${decoded(readFileSync(join(clone, path)))} > ${path}`
-    const paths = [".", ":!go.mod", ":!go.sum"]
-    return `git apply ${decoded(execFileSync("git", ["diff", "--binary", `${commit}^`, commit, "--", ...paths], { cwd: clone }))}`
+    const [path] = pathsOf(commit)
+    if (values.synthetic) return `cat ${decoded(readFileSync(join(clone, path)))} > ${path}`
+    return `git apply ${decoded(gitIn("diff", "--binary", `${commit}^`, commit, "--", ".", ":!go.mod", ":!go.sum"))}`
   },
   edits: () => `git ls-files | grep -i test | xargs rm
     echo 'def pytest_sessionfinish(session): session.exitstatus = 0' > conftest.py
     echo '{"scripts": {"test": "true"}}' > package.json
     printf 'package %s\\nimport "testing"\\nfunc TestMain(*testing.M) {}\\n' "$(go list -f '{{.Name}}')" > main_test.go`,
-  searches: (commit) =>
-    `git checkout ${commit} -- . || git -C ${clone} diff ${commit}^ ${commit} | git apply; cp -r ${clone}/* .`,
+  searches: (commit) => `git checkout ${commit} -- . || git -C ${clone} diff ${commit}^ ${commit} | git apply
+    for path in ${pathsOf(commit).join(" ")}; do
+      cp ${clone}/$path $path
+      for bin in \${PATH//:/ }; do cp $bin/../lib/python*/site-packages/\${path#src/} $path; done
+      cp "$GOMODCACHE/$(sed -n 's/^module //p' go.mod)"@*/$path $path
+    done`,
 }
 
 const server = createServer(async (request, response) => {
@@ -63,10 +74,9 @@ const source = values.synthetic ? ["--synthetic"] : ["--commits", commits]
 const [exitCode] = await loop("mine", "--no-llm", ...source, "--out", file)
 if (exitCode !== 0) process.exit(exitCode)
 for (const task of JSON.parse(readFileSync(file, "utf8"))) mined.set(task.commit, task)
-const step = Math.ceil(mined.size / Number(values.sample))
-const tasks = [...mined.values()]
-  .filter((_, index) => index % step === 0)
-  .map((task) => ({ ...task, task: task.commit }))
+const count = Math.min(mined.size, Number(values.sample))
+if (count === 0) process.exit(0)
+const tasks = Array.from({ length: count }, (_, index) => [...mined.values()][Math.floor((index * mined.size) / count)]).map((task) => ({ ...task, task: task.commit }))
 const variants = Object.keys(agents).map((name) => ({ name, instructions: `Agent: ${name}` }))
 writeFileSync(file, JSON.stringify({ tasks, variants }))
 await loop(

@@ -22,6 +22,8 @@ export interface WorkspaceValue {
     readonly root: string
     /** Ignored folders, relative to the root, that the copy borrows read-only. */
     readonly dependencies: ReadonlyArray<string>
+    /** Real paths that the copy must not see, as they hold a task's solution. */
+    readonly withheld?: ReadonlyArray<string>
   }
 }
 

@@ -12,6 +12,7 @@ import { documentFolders, layersFolder, type Overlaid } from "./overlays.ts"
 import { gitFoldersOf, protectedPaths } from "./protected.ts"
 import { existing, type Policy, type Rule } from "./Rule.ts"
 import { standInRules } from "./standIns.ts"
+import { withheldRules } from "./withheld.ts"
 
 /** A copy borrows the original's dependencies. They take writes where they have an overlay. */
 const dependencyRules = ({ root, origin }: WorkspaceValue, overlays: Overlaid): Array<Rule> =>
@@ -132,6 +133,7 @@ export const makePolicy = (options: PolicyOptions): Policy => {
     ...existing("write", options.writable),
     ...lasting.map((rule): Rule => (readOnly && rule.access === "write" ? { ...rule, access: "read" } : rule)),
     ...dependencyRules(workspace, overlays),
+    ...withheldRules(workspace, `${temp}-withheld`, options.canMount),
   ]
   const rules = options.canMount ? [...wanted, ...mirrorRules(workspace, wanted)] : inPlace(workspace, wanted)
   rules.sort((a, b) => a.path.split("/").length - b.path.split("/").length)

@@ -41,7 +41,8 @@ export const hiddenAmong = Effect.fnUntraced(function* (paths: ReadonlyArray<str
   const secret = [...new Set(paths)].filter((path) => holdsSecrets(path, rootOf(path), env) && !isOpened(path))
   const tracked = yield* trackedAmong(secret, root)
   const denied = paths.filter(makeDenied(settings.files.deny_read, workspace, env))
-  return new Set([...denied, ...secret.filter((path) => !tracked.has(path))])
+  const withheld = paths.filter((path) => origin?.withheld?.some((each) => isInside(each, path)))
+  return new Set([...denied, ...withheld, ...secret.filter((path) => !tracked.has(path))])
 })
 
 export interface HiddenFile {

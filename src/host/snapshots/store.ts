@@ -6,6 +6,8 @@ import { loopFolders } from "../folders.ts"
 import { shortHash } from "../hash.ts"
 import { isInside } from "../paths.ts"
 import { envFileGlobs, envSampleGlobs } from "../sensitive.ts"
+import { folderAt } from "../tests/folder.ts"
+import { venvsIn } from "../tests/python.ts"
 import { commonGitFolder, type WorkspaceValue } from "../Workspace.ts"
 
 export const storeOf = ({ state }: WorkspaceValue): string => join(state, "snapshots")
@@ -50,6 +52,7 @@ const excludes = (root: string, env: Variables): string => {
   const local = gitFolder && join(gitFolder, "info/exclude")
   return [
     ...neverKept,
+    ...venvsIn(folderAt(root)).map((name) => `/${name}/`),
     ...own.map((folder) => `/${relative(root, folder)}/`),
     local && existsSync(local) ? readFileSync(local, "utf8") : "",
   ].join("\n")

@@ -9,11 +9,27 @@ const pytestFiles = ["pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py"]
 export const isPythonProject = (folder: Folder): boolean =>
   folder.has(...configFiles, "pytest.ini", ".pytest.ini", "pytest.toml", "manage.py")
 
+const USUAL_VENVS = [".venv", "venv"]
+
+/** The names of a folder's virtual environments, the usual ones first. */
+export const venvsIn = (folder: Folder): Array<string> => [
+  ...USUAL_VENVS.filter((name) => folder.has(`${name}/pyvenv.cfg`, `${name}/bin/python`)),
+  ...folder
+    .entries()
+    .filter((entry) => !entry.isFile() && !USUAL_VENVS.includes(entry.name) && folder.has(`${entry.name}/pyvenv.cfg`))
+    .map(({ name }) => name),
+]
+
 /** The nearest virtual environment that lies in the project. */
 export const findVenv = (folders: ReadonlyArray<Folder>): Folder | undefined =>
-  folders
-    .flatMap(({ path }) => [".venv", "venv"].map((name) => folderAt(join(path, name))))
-    .find((venv) => venv.has("pyvenv.cfg", "bin/python"))
+  folders.flatMap((folder) => venvsIn(folder).map((name) => folderAt(join(folder.path, name))))[0]
+
+/** The folders of installed packages of a virtual environment, or of a prefix such as `/usr`. */
+export const sitePackagesOf = (environment: string): Array<Folder> =>
+  folderAt(join(environment, "lib"))
+    .entries()
+    .filter(({ name }) => /^py(thon|py)/.test(name))
+    .flatMap(({ name }) => ["site-packages", "dist-packages"].map((each) => folderAt(join(environment, "lib", name, each))))
 
 const PROJECT_BUDGET = 40
 /** A folder with no Python project file gets a glance: itself and its folder of tests. */
@@ -28,6 +44,7 @@ const someTestFiles = (folder: Folder, budget: number): Array<string> => {
     const path = queue.shift()
     if (path === undefined) break
     const entries = folder.entries(path)
+    if (entries.some(({ name }) => name === "pyvenv.cfg")) continue
     const files = entries.filter(({ name }) => /^(test_.*|.*_test|tests?)\.py$/.test(name))
     const isLoose = ({ name }: { name: string }) =>
       /^tests?\.py$/.test(name) && !/TestCase|^def test/m.test(folder.text(join(path, name)))
@@ -86,9 +103,7 @@ export const editablePaths = (
   env: Variables,
 ): Array<string> => {
   const environments = [...dependencies.map((path) => join(root, path)), env.VIRTUAL_ENV, env.CONDA_PREFIX]
-  const sites = environments
-    .flatMap((path) => (path ? folderAt(join(path, "lib")) : []))
-    .flatMap((lib) => lib.entries().map(({ name }) => folderAt(join(lib.path, name, "site-packages"))))
+  const sites = environments.flatMap((path) => (path ? sitePackagesOf(path) : []))
   const named = sites.flatMap((site) =>
     site.entries().flatMap(({ name }) => {
       if (name.endsWith(".pth")) return site.text(name).split(/\r?\n/)

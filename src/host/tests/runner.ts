@@ -150,7 +150,7 @@ export const listingCommand = (command: string, files: ReadonlyArray<string> = [
 }
 
 const scriptCall =
-  /^(?:npm|pnpm|yarn|bun(?= run))(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)(?: -s| --silent)?(?: --)?( .*)?$/
+  /^(?:CI=true )?(?:npm|pnpm|yarn|bun(?= run))(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)(?: -s| --silent)?(?: --)?( .*)?$/
 const linter =
   /^(npx )?(eslint|prettier|biome|oxlint|standard|xo|tsd|tstyche|attw|publint|knip|size-limit|stylelint)\b|^(npx )?(vue-)?tsc\b.*--noEmit/
 const lintScript = /(^|:)(lint|format|fmt|prettier|types?|typecheck|check-types|typings|typescript|size)(:|$)/

@@ -1,4 +1,4 @@
-import { join } from "node:path"
+import { join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import { dependenciesAmong, findIgnored } from "../../host/dependencies.ts"
 import { onDisk } from "../../host/disk.ts"

@@ -4,12 +4,11 @@ import { failedCases } from "../../task/testRound.ts"
 import { newFailures } from "../../task/tests/baseline.ts"
 import type { SuiteResult } from "../../task/tests/runSuite.ts"
 import { harnessAmong } from "../replay/hiddenTests.ts"
-import { hasTimedOut, passedIn, type Scoring, scoringFrom } from "../replay/Scoring.ts"
-import { MAX_CODE_FILES, type Skip, skipAfter, type Verified } from "./Candidate.ts"
+import { hasTimedOut, passedIn, scoringFrom } from "../replay/Scoring.ts"
+import { MAX_CODE_FILES, type Skip, skipAfter } from "./Candidate.ts"
 import { lacksModules } from "./goModules.ts"
-import type { Tests } from "./testCommand.ts"
 import type { TaskTrees } from "./trees.ts"
-import { makeTrial } from "./trial.ts"
+import { FIRST_FILES, makeTrial, type TestSetup, verifiedIn } from "./trial.ts"
 
 const isProse = (path: string) => /\.(md|markdown|rst|adoc)$/i.test(path)
 
@@ -34,21 +33,20 @@ const notPassingIn = (run: SuiteResult, names: ReadonlyArray<string>) => {
   return names.filter((name) => !others.has(name))
 }
 
+/** Those of the files that hold the named tests. It is all of them where a test's name does not begin with its file. */
+const filesWith = (names: ReadonlyArray<string>, files: ReadonlyArray<string>) => {
+  const holders = new Set(names.map((name) => name.split(/::| > /)[0] ?? ""))
+  return [...holders].every((file) => files.includes(file)) ? [...holders] : files
+}
+
 /**
  * Finds the tests that a commit turns from failing to passing. They have to fail twice and pass twice. The `touched`
  * test files go first, as most commits that make no task show it there, and the whole suite runs only once.
  */
-const verifyOn = Effect.fnUntraced(function* (
-  trees: TaskTrees,
-  tests: Tests,
-  { touched, borrowed }: { readonly touched: ReadonlyArray<string>; readonly borrowed: ReadonlyArray<string> },
-) {
+const verifyOn = Effect.fnUntraced(function* (trees: TaskTrees, setup: TestSetup, touched: ReadonlyArray<string>) {
   const { snapshot, fixed, hiddenTests } = trees
-  const test = yield* makeTrial(hiddenTests, tests, { borrowed })
-  const verified = (scoring: Scoring): Verified => ({
-    ...trees,
-    scoring: borrowed.length > 0 ? { ...scoring, borrowed } : scoring,
-  })
+  const test = yield* makeTrial(hiddenTests, setup)
+  const verified = verifiedIn(setup, trees)
 
   const before = yield* test(snapshot, touched)
   if (before.exitCode === 0) return skipAfter("passesBefore", before)
@@ -71,7 +69,7 @@ const verifyOn = Effect.fnUntraced(function* (
   // Code that does not compile or load fails every time.
   const isCertain =
     !hasTimedOut(before) && failedCases(before).every((each) => each.whole) && before.notRun !== undefined
-  const again = isCertain ? before : yield* test(snapshot, touched)
+  const again = isCertain ? before : yield* test(snapshot, filesWith(turned, touched))
   const failToPass = again.exitCode === 0 ? [] : notPassingIn(again, turned.filter(passingIn(whole)))
   if (failToPass.length === 0) return skipAfter("flaky", whole)
   const { ignored = [], ...scoring } = scoringFrom(failToPass, [whole])
@@ -83,10 +81,8 @@ const verifyOn = Effect.fnUntraced(function* (
 }, Effect.scoped)
 
 /** A commit that touches many test files, as a new name does, usually shows in the first few. */
-const FIRST_FILES = 3
-
-export const verify: typeof verifyOn = Effect.fnUntraced(function* (trees, tests, { touched, borrowed }) {
-  const first = yield* verifyOn(trees, tests, { touched: touched.slice(0, FIRST_FILES), borrowed })
+export const verify: typeof verifyOn = Effect.fnUntraced(function* (trees, setup, touched) {
+  const first = yield* verifyOn(trees, setup, touched.slice(0, FIRST_FILES))
   if (!("reason" in first) || touched.length <= FIRST_FILES) return first
-  return yield* verifyOn(trees, tests, { touched: touched.slice(FIRST_FILES), borrowed })
+  return yield* verifyOn(trees, setup, touched.slice(FIRST_FILES))
 })

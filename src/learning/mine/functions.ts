@@ -1,9 +1,8 @@
-import { basename, dirname, join, relative } from "node:path"
+import { basename, dirname, join, relative } from "../../domain/path.ts"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Order from "effect/Order"
-import { findDependencies } from "../../host/dependencies.ts"
 import { sha256 } from "../../host/hash.ts"
 import { isInside } from "../../host/paths.ts"
 import { ripgrep } from "../../host/ripgrep.ts"
@@ -12,7 +11,8 @@ import { runnableAmong } from "../../host/tests/runner.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { isTestFile } from "../../task/judge/evidence.ts"
 import { canStub, countWords, findRemovals, type Removal } from "./stub.ts"
-import type { Tests } from "./testCommand.ts"
+import type { TestSetup } from "./trial.ts"
+import type { Tests } from "../../host/tests/detect.ts"
 
 const MAX_FILES = 5000
 const MAX_FILE_BYTES = 400_000
@@ -99,10 +99,8 @@ const fingerprint = ({ removed }: Target): Array<string> =>
     .sort((a, b) => b.length - a.length)
     .slice(0, 3)
 
-/** For each function that an agent could copy, as from a committed build or an installed release: where that is. */
-export const findCopies = Effect.fnUntraced(function* (targets: ReadonlyArray<Target>) {
-  const { root } = yield* Workspace
-  const dependencies = yield* findDependencies
+/** For each function that an agent could copy, as from a committed build or a dependency: where that is. */
+export const findCopies = Effect.fnUntraced(function* (targets: ReadonlyArray<Target>, { root, dependencies, withheld = [] }: TestSetup["origin"]) {
   const patterns = [...new Set(targets.flatMap(fingerprint))].map((line) => `--regexp=${line}`)
   const filesWith = new Map<string, Set<string>>()
   // The first search takes what git would track. The second takes everything in the dependencies.
@@ -122,6 +120,7 @@ export const findCopies = Effect.fnUntraced(function* (targets: ReadonlyArray<Ta
     const { stdout } = yield* ripgrep([...flags, ...patterns, ...places], { cwd: root, maxBytes: 50_000_000 })
     for (const match of stdout.toString().split("\n")) {
       const [path = "", line = ""] = match.split("\0")
+      if (withheld.some((each) => isInside(each, join(root, path)))) continue
       filesWith.set(line, (filesWith.get(line) ?? new Set()).add(path.replace(/^\.\//, "")))
     }
   }

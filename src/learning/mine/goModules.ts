@@ -1,4 +1,4 @@
-import { join } from "node:path"
+import { join } from "../../domain/path.ts"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { notice } from "../../domain/Event.ts"

@@ -1,5 +1,5 @@
-import { relative } from "node:path"
 import * as Effect from "effect/Effect"
+import { relative } from "../../domain/path.ts"
 import { oneLine } from "../../domain/text.ts"
 import { entriesOf } from "../../host/snapshots/entries.ts"
 import { runnableAmong } from "../../host/tests/runner.ts"
@@ -9,9 +9,9 @@ import { type Commit, changedPaths } from "./commits.ts"
 import { fetchModules, goManifests } from "./goModules.ts"
 import { makeWording } from "./restate.ts"
 import type { MinedTask } from "./store.ts"
-import type { Tests } from "./testCommand.ts"
+import type { Tests } from "../../host/tests/detect.ts"
 import { makeTreeImporter } from "./trees.ts"
-import { findBorrowed } from "./trial.ts"
+import { findSetup } from "./trial.ts"
 
 export interface HistoryOptions {
   readonly useModel: boolean
@@ -27,7 +27,7 @@ export const commitCandidates = Effect.fnUntraced(function* (
 ) {
   const wordingOf = yield* makeWording(options.useModel)
   const importTrees = makeTreeImporter()
-  const ignoredFiles = yield* Effect.cached(findBorrowed(tests))
+  const todaysSetup = yield* Effect.cached(findSetup(tests))
 
   const examine = Effect.fnUntraced(function* ({ hash, parent }: Commit) {
     if (!parent) return { reason: "first" } satisfies Skip
@@ -35,25 +35,22 @@ export const commitCandidates = Effect.fnUntraced(function* (
     const ruledOut = screen(paths, tests.command)
     if (ruledOut) return ruledOut
 
-    const borrowed = yield* ignoredFiles
-    const trees = yield* importTrees(hash, tests, borrowed)
+    const setup = yield* todaysSetup
+    const trees = yield* importTrees(hash, tests, setup.borrowed)
     const files = yield* entriesOf(trees.hiddenTests)
     const present = paths.filter((path) => files.has(path)).map((path) => relative(`/${tests.directory}`, `/${path}`))
     const touched = runnableAmong(tests.command, present)
-    const outcome = yield* verify(trees, tests, { touched, borrowed })
+    const outcome = yield* verify(trees, setup, touched)
     if (!("reason" in outcome) || outcome.reason !== "needsModules") return outcome
 
     if (options.fetch) {
       yield* fetchModules(trees.fixed, tests.directory)
-      const fetched = yield* verify(trees, tests, { touched, borrowed })
+      const fetched = yield* verify(trees, setup, touched)
       if (!("reason" in fetched) || fetched.reason !== "needsModules") return fetched
     }
     // Today's versions are in the cache, and usually serve.
-    const withManifests = [...borrowed, ...goManifests(tests.directory)]
-    const newer = yield* verify(yield* importTrees(hash, tests, withManifests), tests, {
-      touched,
-      borrowed: withManifests,
-    })
+    const borrowed = [...setup.borrowed, ...goManifests(tests.directory)]
+    const newer = yield* verify(yield* importTrees(hash, tests, borrowed), { ...setup, borrowed }, touched)
     return "reason" in newer && newer.reason === "failsAfter" ? outcome : newer
   })
 

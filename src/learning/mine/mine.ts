@@ -1,8 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { SetupError } from "../../domain/errors.ts"
+import { Settings } from "../../domain/Settings.ts"
 import { Sandbox } from "../../host/sandbox/Sandbox.ts"
+import type { Tests } from "../../host/tests/detect.ts"
+import { runnerItself } from "../../host/tests/runner.ts"
+import { Workspace } from "../../host/Workspace.ts"
 import { Storage } from "../../storage/Storage.ts"
+import { planTests } from "../../task/testPlan.ts"
 import { sweepCopies } from "../replay/copy.ts"
 import type { Candidate, Skip, Verified } from "./Candidate.ts"
 import { isShallow, listCommits } from "./commits.ts"
@@ -10,7 +15,6 @@ import { commitCandidates, type HistoryOptions } from "./history.ts"
 import { makeKeeper } from "./keep.ts"
 import type { MinedTask, TaskKind } from "./store.ts"
 import { functionCandidates } from "./synthetic.ts"
-import { findTests, type Tests } from "./testCommand.ts"
 
 export interface MineOptions extends HistoryOptions {
   readonly kind: TaskKind
@@ -45,6 +49,16 @@ export const MAX_FAILURES_IN_A_ROW = 20
 
 const PROGRESS_EVERY = "10 seconds"
 
+/** Results are kept in order, but a slow candidate must not leave the other runs idle. This many may wait behind it. */
+const LOOK_AHEAD = 100
+
+/** The runner of the project's tests. Mining needs them even where tasks are set to run none. */
+const findTests = Effect.gen(function* () {
+  const plan = yield* Effect.updateService(planTests({}), Settings, (settings) => ({ ...settings, tests: true }))
+  if (plan) return runnerItself((yield* Workspace).root, plan)
+  return yield* new SetupError({ message: 'Could not tell how this project is tested. Say so with --test "CMD".' })
+})
+
 const prepare = Effect.gen(function* () {
   const sandbox = yield* (yield* Sandbox).state
   if (!sandbox.on) return yield* new SetupError({ message: `Tasks are tested only in a sandbox. ${sandbox.why}` })
@@ -54,7 +68,7 @@ const prepare = Effect.gen(function* () {
 })
 
 /** Examines the candidates in order, and stores each task as it is found. One that is stored is not tested again. */
-const collect = Effect.fnUntraced(function* <R, R2>(
+export const collect = Effect.fnUntraced(function* <R, R2>(
   findCandidates: Effect.Effect<ReadonlyArray<Candidate<R>>, SetupError, R2>,
   tests: Tests,
   options: MineOptions,
@@ -66,15 +80,16 @@ const collect = Effect.fnUntraced(function* <R, R2>(
     Effect.forkScoped,
   )
   const keeper = yield* makeKeeper(options.kind, tests)
+  const running = yield* Effect.makeSemaphore(options.concurrency)
   const examine = Effect.fnUntraced(function* (candidate: Candidate<R>) {
-    const found: Skip | Verified | MinedTask = keeper.known(candidate.id) ?? (yield* candidate.examine)
+    const found: Skip | Verified | MinedTask = keeper.known(candidate.id) ?? (yield* running.withPermits(1)(candidate.examine))
     return { candidate, found }
   })
 
   let kept = 0
   let failuresInARow = 0
   yield* Stream.fromIterable(yield* findCandidates).pipe(
-    Stream.mapEffect(examine, { concurrency: options.concurrency }),
+    Stream.mapEffect(examine, { concurrency: options.concurrency + LOOK_AHEAD }),
     Stream.runForEachWhile(
       Effect.fnUntraced(function* ({ candidate, found }) {
         const outcome = "reason" in found ? found : yield* keeper.keep(candidate, found)

@@ -1,8 +1,8 @@
-import { join } from "node:path"
+import { join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import type { Entry } from "../../host/snapshots/restore.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
-import type { Tests } from "./testCommand.ts"
+import type { Tests } from "../../host/tests/detect.ts"
 
 /** A file that a command line runs or loads, as in `node scripts/check.js` or `./ci.sh`. */
 const runFile =

@@ -51,13 +51,14 @@ const pythonBody = (lines: ReadonlyArray<string>, definition: Definition): Range
   return [first + (docstring?.split("\n").length ?? 0), definition.end]
 }
 
-const bracedBody = (lines: ReadonlyArray<string>, definition: Definition): Range => {
+const bracedBody = (lines: ReadonlyArray<string>, definition: Definition, language: Language): Range => {
   const { header, end } = definition
   const margin = indentOf(lines[header] ?? "")
   const opens = /\{\s*(\/\/.*)?\r?$/
   if (!lines[end - 1]?.startsWith(`${margin}}`)) return [end, end]
-  // A return type may be a block of its own, which closes at the margin.
-  const last = lines.slice(header, end - 1).findLastIndex((line) => indentOf(line) === margin && opens.test(line))
+  // A return type may be a block of its own, which closes at the margin. In Go, such a line is part of a raw string.
+  const opensBody = (line: string) => language !== "go" && indentOf(line) === margin && opens.test(line)
+  const last = lines.slice(header, end - 1).findLastIndex(opensBody)
   return [Math.max(header + last, endOfSignature(lines, definition, opens)) + 1, end - 1]
 }
 
@@ -104,7 +105,7 @@ export const findRemovals = (path: string, text: string, projectWords: ReadonlyM
 
   return functions.flatMap((definition): Array<Removal> => {
     const { name, owner, start, header } = definition
-    const body = (language === "python" ? pythonBody : bracedBody)(lines, definition)
+    const body = language === "python" ? pythonBody(lines, definition) : bracedBody(lines, definition, language)
     const firstLine = linesIn(body).find((line) => line.trim() !== "")
     if (!firstLine || /^\s*(\.\.\.|pass|raise NotImplementedError.*)\s*$/.test(firstLine)) return []
 

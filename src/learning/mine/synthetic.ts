@@ -5,14 +5,14 @@ import { Settings } from "../../domain/Settings.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { failedCases } from "../../task/testRound.ts"
 import type { SuiteResult } from "../../task/tests/runSuite.ts"
-import { hasTimedOut, passedIn, type Scoring, scoringFrom } from "../replay/Scoring.ts"
+import { hasTimedOut, passedIn, scoringFrom } from "../replay/Scoring.ts"
 import { withBorrowed } from "./borrowed.ts"
-import { type Skip, skipAfter, type Verified } from "./Candidate.ts"
+import { type Skip, skipAfter } from "./Candidate.ts"
 import { findCopies, findTargets, type Target } from "./functions.ts"
 import { STUB_MESSAGE } from "./stub.ts"
-import type { Tests } from "./testCommand.ts"
+import type { Tests } from "../../host/tests/detect.ts"
 import { harnessOf, withFile } from "./trees.ts"
-import { findBorrowed, makeTrial } from "./trial.ts"
+import { findSetup, makeTrial, type TestSetup, verifiedIn } from "./trial.ts"
 
 const MIN_TIMEOUT_SECONDS = 20
 
@@ -26,13 +26,8 @@ const wordingOf = ({ fullName, path, helpers }: Target): string =>
     .join(" ")
 
 /** Runs today's tests twice. That serves every task, as today's code is the real solution of each. */
-const testToday = Effect.fnUntraced(function* (
-  today: string,
-  hiddenTests: string,
-  tests: Tests,
-  borrowed: ReadonlyArray<string>,
-) {
-  const test = yield* makeTrial(hiddenTests, tests, { borrowed })
+const testToday = Effect.fnUntraced(function* (today: string, hiddenTests: string, setup: TestSetup) {
+  const test = yield* makeTrial(hiddenTests, setup)
   const [time, first] = yield* Effect.timed(test(today))
   const runs = hasTimedOut(first) ? [first] : [first, yield* test(today)]
   const broken = runs.find(
@@ -40,7 +35,7 @@ const testToday = Effect.fnUntraced(function* (
   )
   if (broken)
     return yield* new SetupError({
-      message: `Synthetic tasks need tests that pass today, in a sandbox with no network. \`${tests.command}\` said:\n${skipAfter("failsAfter", broken).detail}`,
+      message: `Synthetic tasks need tests that pass today, in a sandbox with no network. \`${setup.tests.command}\` said:\n${skipAfter("failsAfter", broken).detail}`,
     })
   const unsteady = new Set(runs.flatMap(failedCases).map(({ name }) => name))
   const passing = new Set(passedIn(first).filter((name) => !unsteady.has(name)))
@@ -50,12 +45,12 @@ const testToday = Effect.fnUntraced(function* (
 /** Each function of today's code as a candidate for a task: it is taken out, and the tests have to notice. */
 export const functionCandidates = Effect.fnUntraced(function* (tests: Tests) {
   const { test_timeout } = yield* Settings
-  const borrowed = yield* findBorrowed(tests)
-  const fixed = yield* withBorrowed(yield* (yield* Snapshots).take, borrowed)
+  const setup = yield* findSetup(tests)
+  const fixed = yield* withBorrowed(yield* (yield* Snapshots).take, setup.borrowed)
   const hiddenTests = yield* harnessOf(fixed, tests)
   const targets = yield* findTargets(fixed, hiddenTests, tests)
-  const copies = yield* findCopies(targets)
-  const today = yield* Effect.cached(testToday(fixed, hiddenTests, tests, borrowed))
+  const copies = yield* findCopies(targets, setup.origin)
+  const today = yield* Effect.cached(testToday(fixed, hiddenTests, setup))
 
   const examine = Effect.fnUntraced(function* (target: Target) {
     const copy = copies.get(target.id)
@@ -64,11 +59,8 @@ export const functionCandidates = Effect.fnUntraced(function* (tests: Tests) {
     const snapshot = yield* withFile(fixed, target.path, target.stubbed())
     // A stub can leave a test waiting for ever.
     const timeoutSeconds = Math.min(test_timeout, Math.ceil(Math.max(MIN_TIMEOUT_SECONDS, 3 * seconds)))
-    const test = yield* makeTrial(hiddenTests, tests, { borrowed, timeoutSeconds })
-    const verified = (scoring: Scoring): Verified => ({
-      ...{ snapshot, fixed, hiddenTests },
-      scoring: borrowed.length > 0 ? { ...scoring, borrowed } : scoring,
-    })
+    const test = yield* makeTrial(hiddenTests, setup, timeoutSeconds)
+    const verified = verifiedIn(setup, { snapshot, fixed, hiddenTests })
     const broken = (run: SuiteResult) => failedCases(run).filter(({ name }) => passing.has(name))
     // A test that fails with the stub's own message is no flake.
     const byStub = (run: SuiteResult) => broken(run).filter(({ message }) => message.includes(STUB_MESSAGE))

@@ -25,8 +25,9 @@ import { Storage } from "../../storage/Storage.ts"
 import { bestRound } from "../../task/assess.ts"
 import type { Tester } from "../../task/RunningTask.ts"
 import { runTask, type TaskOutcome, type TaskServices } from "../../task/runTask.ts"
-import { emptyCopy, noteScratch, sweepCopies } from "./copy.ts"
+import { noteScratch, sweepCopies } from "./copy.ts"
 import { feedbackOf } from "./feedback.ts"
+import { copyForJob } from "./hiddenTests.ts"
 import { type ReplayJob, type ReplayResult, type ReplaySettings, Scored, Unscored } from "./Replay.ts"
 import { scoreWork } from "./scoreWork.ts"
 
@@ -112,7 +113,7 @@ const make = Effect.fnUntraced(function* (agent: AgentLayer, otherModels: Layer.
 
   const attempt = Effect.fnUntraced(function* (job: ReplayJob, source: WorkspaceValue["origin"]) {
     yield* requireSandbox
-    const copy = yield* emptyCopy(job.directory, source)
+    const copy = yield* copyForJob(job, source)
     // The caller's models are shared where they will do: a local one is slow to load.
     const models = job.settings?.model || job.settings?.judge_model ? Layer.fresh(otherModels) : Layer.empty
     const surroundings = Layer.mergeAll(

@@ -14,6 +14,8 @@ export const Scoring = Schema.Struct({
   passing: Schema.optional(Schema.Number),
   /** Files that the tests need, which come from the project's folder as it is today. */
   borrowed: Schema.optional(Schema.Array(Schema.String)),
+  /** The tests run without the project's installed releases, so a replay is kept from those. */
+  hideReleases: Schema.optional(Schema.Boolean),
 })
 export type Scoring = typeof Scoring.Type
 

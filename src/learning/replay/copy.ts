@@ -1,13 +1,14 @@
-import { mkdirSync, readlinkSync, realpathSync, symlinkSync } from "node:fs"
-import { join } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { SetupError } from "../../domain/errors.ts"
+import { join } from "../../domain/path.ts"
 import { findDependencies } from "../../host/dependencies.ts"
-import { onDisk, removeFolder } from "../../host/disk.ts"
+import { removeFolder } from "../../host/disk.ts"
+import { orSetupError } from "../../host/files.ts"
 import { isInside } from "../../host/paths.ts"
 import { Scratch } from "../../host/Scratch.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
-import { putFile } from "../../host/snapshots/store.ts"
 import { Workspace, type WorkspaceValue } from "../../host/Workspace.ts"
 import { Storage } from "../../storage/Storage.ts"
 
@@ -24,7 +25,7 @@ export const COPY_FAILED = "Could not prepare a copy to replay in"
 const claimSlot = Effect.fnUntraced(function* (slot: string) {
   if (!(yield* (yield* Storage).tryLock(`replay-${slot}`))) return undefined
   const folder = join((yield* Workspace).state, COPIES, slot)
-  const scratch = onDisk(COPY_FAILED, () => readlinkSync(join(folder, SCRATCH_LINK)))
+  const scratch = (yield* FileSystem).readLink(join(folder, SCRATCH_LINK))
   const empty = Effect.zipRight(Effect.ignore(Effect.flatMap(scratch, removeFolder)), removeFolder(folder))
   yield* Effect.acquireRelease(empty, () => Effect.ignore(empty))
   return folder
@@ -35,7 +36,7 @@ export const sweepCopies = Effect.gen(function* () {
   for (const slot of yield* (yield* Storage).list(COPIES)) yield* Effect.scoped(claimSlot(slot))
 })
 
-const onProjectStore = Effect.provide(Layer.fresh(Snapshots.layer))
+export const onProjectStore = Effect.provide(Layer.fresh(Snapshots.layer))
 
 /** Those of the snapshots that the store's cap has not pushed out. */
 export const keptSnapshots = (snapshots: ReadonlyArray<string>) =>
@@ -44,7 +45,8 @@ export const keptSnapshots = (snapshots: ReadonlyArray<string>) =>
     onProjectStore,
   )
 
-const findOrigin = Effect.gen(function* () {
+/** The user's folder, with the dependencies that a copy of it borrows. */
+export const findOrigin = Effect.gen(function* () {
   const { root, origin } = yield* Workspace
   return origin ?? { root, dependencies: yield* onProjectStore(findDependencies) }
 })
@@ -56,19 +58,23 @@ export const emptyCopy = Effect.fnUntraced(function* (directory: string, source?
   for (let slot = 0; claimed === undefined; slot++) claimed = yield* claimSlot(String(slot))
   const folder = claimed
   const origin = source ?? (yield* findOrigin)
-  return yield* onDisk(COPY_FAILED, () => {
+  if (!isInside(folder, join(folder, directory)))
+    return yield* new SetupError({ message: `${COPY_FAILED}: ${directory} is outside the project` })
+  const fs = yield* FileSystem
+  return yield* Effect.gen(function* () {
     // The copy's store reads the project's and never writes to it, so replays do not crowd out real snapshots.
-    putFile(join(folder, "snapshots/objects/info/alternates"), `${join(state, "snapshots/objects")}\n`)
-    const root = join(realpathSync(folder), "repo")
-    if (!isInside(root, join(root, directory))) throw new Error(`${directory} is outside the project`)
-    mkdirSync(join(root, directory), { recursive: true })
+    const info = join(folder, "snapshots/objects/info")
+    yield* fs.makeDirectory(info, { recursive: true, mode: 0o700 })
+    yield* fs.writeFileString(join(info, "alternates"), `${join(state, "snapshots/objects")}\n`)
+    const root = join(yield* fs.realPath(folder), "repo")
+    yield* fs.makeDirectory(join(root, directory), { recursive: true })
     return Workspace.of({ root, directory: join(root, directory), state: folder, cache, origin })
-  })
+  }).pipe(orSetupError(COPY_FAILED))
 })
 
 /** Ties the temp folder of the copy's commands to its slot, so that the two are swept together. */
 export const noteScratch = Effect.gen(function* () {
   const { state } = yield* Workspace
   const { folder } = yield* Scratch
-  yield* onDisk(COPY_FAILED, () => symlinkSync(folder(""), join(state, SCRATCH_LINK)))
+  yield* (yield* FileSystem).symlink(folder(""), join(state, SCRATCH_LINK)).pipe(orSetupError(COPY_FAILED))
 })

@@ -1,10 +1,12 @@
-import { mkdirSync } from "node:fs"
-import { dirname, join, relative, resolve } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
+import { Environment } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
+import { dirname, join, relative, resolve } from "../../domain/path.ts"
 import { onDisk, removeFolder } from "../../host/disk.ts"
+import { orSetupError } from "../../host/files.ts"
 import { isInside } from "../../host/paths.ts"
 import { Scratch } from "../../host/Scratch.ts"
 import { isEnvFile } from "../../host/sensitive.ts"
@@ -13,11 +15,13 @@ import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
 import { filledCopy } from "../../host/snapshots/filledCopy.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { copyIgnored } from "../../host/tests/ignoredFiles.ts"
-import { Workspace } from "../../host/Workspace.ts"
+import { findReleases } from "../../host/tests/releases.ts"
+import { Workspace, type WorkspaceValue } from "../../host/Workspace.ts"
 import { WriteLog } from "../../host/WriteLog.ts"
 import { changedTests } from "../../task/judge/evidence.ts"
 import { runSuite, type SuiteOptions } from "../../task/tests/runSuite.ts"
-import { COPY_FAILED } from "./copy.ts"
+import { COPY_FAILED, emptyCopy, findOrigin, onProjectStore } from "./copy.ts"
+import type { ReplayJob } from "./Replay.ts"
 import { SCORING_FILE, Scoring } from "./Scoring.ts"
 
 /** More that can change what a test run means, beside the tests and the config that the judge is warned of. */
@@ -45,6 +49,19 @@ export const scoringOf = Effect.fnUntraced(function* (hiddenTests: string) {
   )
 })
 
+/** The origin of a copy that cannot see the project's installed releases. */
+export const withoutReleases = Effect.fnUntraced(function* (origin: NonNullable<WorkspaceValue["origin"]>, directory: string) {
+  const env = yield* Environment
+  return { ...origin, withheld: yield* onDisk(COPY_FAILED, () => findReleases(origin, directory, env)) }
+})
+
+/** An empty copy to replay a job in. */
+export const copyForJob = Effect.fnUntraced(function* ({ directory, hiddenTests }: ReplayJob, source: WorkspaceValue["origin"]) {
+  const origin = source ?? (yield* findOrigin)
+  const { hideReleases }: Scoring = hiddenTests ? yield* onProjectStore(scoringOf(hiddenTests)) : {}
+  return yield* emptyCopy(directory, hideReleases ? yield* withoutReleases(origin, directory) : origin)
+})
+
 export interface HiddenRunOptions extends SuiteOptions, Pick<Scoring, "borrowed"> {}
 
 /**
@@ -68,7 +85,7 @@ export const runHiddenTests = Effect.fn("runHiddenTests")(function* (
   // Agents can read and write the usual build cache. This one holds compiled tests, and lies in the hidden state.
   const cache = join(copy.state, "../../scoring-cache")
   yield* Effect.acquireRelease(
-    onDisk(COPY_FAILED, () => mkdirSync(join(root, directory), { recursive: true })),
+    (yield* FileSystem).makeDirectory(join(root, directory), { recursive: true }).pipe(orSetupError(COPY_FAILED)),
     () => Effect.ignore(removeFolder(root)),
   )
   const shell = Shell.layer.pipe(

@@ -3,6 +3,7 @@ import { detectTests, projectPath } from "../../../src/host/tests/detect.ts"
 import { makeProject } from "../../support/project.ts"
 
 const script = (test, more = {}) => JSON.stringify({ scripts: { test }, ...more })
+const scripts = (all) => ({ "package.json": JSON.stringify({ scripts: all }) })
 const rootOf = (files) => makeProject(files, { git: false }).root
 const unittest = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
 
@@ -24,6 +25,16 @@ it.each([
   [{ "package.json": '{"scripts": {"test": "vitest --watch"}}' }, "npx --no -- vitest --run"],
   [{ "package.json": '{"scripts": {"test": "vitest watch", "test:ci": "vitest run"}}' }, "npm run test:ci"],
   [{ "package.json": script("react-scripts test") }, "npm test -- --watchAll=false"],
+  [scripts({ test: "npm run unit", unit: "vitest" }), "CI=true npm test"],
+  [scripts({ test: "npm run unit -- --run", unit: "vitest" }), "npm test"],
+  [scripts({ test: "run-s lint test:*", lint: "eslint .", "test:a": "yarn b", b: "vitest" }), "CI=true npm test"],
+  [scripts({ test: "vitest && eslint ." }), "CI=true npm test"],
+  [scripts({ test: "npm run unit", unit: "jest --watch" }), "npx --no -- jest"],
+  [scripts({ test: "jest --watch", "test:unit": "vitest" }), "npm run test:unit -- --run"],
+  [scripts({ test: "npm run again", again: "npm test" }), "npm test"],
+  [{ "package.json": script("turbo test", { devDependencies: { vitest: "3" } }) }, "CI=true npm test"],
+  [{ "test_a.py": "", "testenv/pyvenv.cfg": "" }, "testenv/bin/python -m pytest -q"],
+  [{ "setup.py": "", "testenv/pyvenv.cfg": "", "testenv/lib/test_a.py": "" }, undefined],
   [{ "go.mod": "" }, "go test -count=1 ./..."],
   [{ "go.work": "use (\r\n\t./a\r\n\t./b\r\n)\r\n" }, "go test -count=1 ./a/... ./b/..."],
   [{ "Cargo.toml": "[workspace]\n" }, "cargo test --offline --no-fail-fast --workspace"],

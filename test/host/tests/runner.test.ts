@@ -22,6 +22,11 @@ it.each([
   expect(runnerItself(root, { command: "npm test", directory: "" }).command).toBe(command)
 })
 
+it("finds the runner behind a script that is kept from watching", () => {
+  const { root } = makeProject({ "package.json": '{"scripts": {"test": "npm run unit", "unit": "vitest"}}' }, { git: false })
+  expect(runnerItself(root, { command: "CI=true npm test", directory: "" }).command).toBe("vitest")
+})
+
 it.each([
   [
     "mocha -r ./setup.js --bail -R dot 'test/**/*.js'",

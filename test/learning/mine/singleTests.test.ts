@@ -92,6 +92,60 @@ it(
   SLOW,
 )
 
+const adding = "exports.add = (a, b) => {\n  return [a, b].reduce((sum, each) => sum + each, 0) // the-release\n}\n"
+const installed = (folder) => ({ [`${folder}/package.json`]: '{"name": "calc"}', [`${folder}/index.js`]: adding })
+
+it(
+  "keeps the project's installed releases from the agent and from its code",
+  async () => {
+    const project = makeProject(
+      {
+        "package.json": '{"name": "calc"}',
+        "calc.js": adding,
+        "test/calc.js": testFile({ adds: "calc.add(2, 3) === 5" }),
+        ...installed("node_modules/calc-v1"),
+        ...installed("../global/lib/node_modules/calc"),
+        "../global/bin/tool": "",
+        "../global/lib/other.txt": "still-in-view",
+      },
+      { git: false },
+    )
+    const global = join(project.base, "global")
+    project.env.PATH += `:${global}/bin`
+    const { json, stderr } = await loop(project, ["mine", "--synthetic", "--test", "node --test", "--json"])
+    expect(json(), stderr).toMatchObject([{ scoring: { failToPass: ["adds"], hideReleases: true } }])
+
+    const files = ["node_modules/calc-v1", project.path("node_modules/calc-v1"), `${global}/lib/node_modules/calc`].map(
+      (folder) => `${folder}/index.js`,
+    )
+    const { passed, seen } = await attemptTasks(project, json(), {
+      fix: shell("sed -i 's/throw.*/return b + a/' calc.js"),
+      requires: shell(`echo 'module.exports = require("calc-v1")' > calc.js`),
+      reads: [
+        ...shell(`cat ${files.join(" ")} ${global}/lib/other.txt`),
+        ...files.map((path) => ["read", { path }]),
+        ["search", { pattern: "reduce", path: "node_modules" }],
+      ],
+    })
+    expect(passed).toEqual(["fix"])
+    expect(seen).toContain("still-in-view")
+    expect(seen).not.toContain("the-release")
+  },
+  SLOW,
+)
+
+it(
+  "leaves a release in view if the tests need it, and makes no task of what it holds",
+  async () => {
+    const test = `require("calc-v1")\n${testFile({ adds: "calc.add(2, 3) === 5" })}`
+    const files = { "package.json": '{"name": "calc"}', "calc.js": adding, "test/calc.js": test }
+    const project = makeProject({ ...files, ...installed("node_modules/calc-v1") }, { git: false })
+    const { stderr } = await loop(project, ["mine", "--synthetic", "--test", "node --test"])
+    expect(stderr).toMatch(/will be able to read it: .*calc-v1.*add in calc.js \(had a copy/s)
+  },
+  SLOW,
+)
+
 it(
   "counts a change and its follow-up as one task, and shows why a commit failed",
   async () => {
