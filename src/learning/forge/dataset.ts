@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs"
-import { relative, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import { relative, resolve } from "../../domain/path.ts"
 import { bullets, paragraphs } from "../../domain/text.ts"
+import { exists } from "../../host/files.ts"
 import type { TaskEntry } from "../eval/Experiment.ts"
 import { isGitUrl } from "../eval/sources.ts"
 import type { Brief, Item } from "./Brief.ts"
@@ -16,16 +17,16 @@ const inWords = (name: string) =>
     .toLowerCase()
 
 /** A URL stays, `owner/name` is on GitHub, and a folder is given as seen from the scaffold's dataset. */
-const locate = (given: string | undefined, from: string, output: string) => {
+const locate = Effect.fnUntraced(function* (given: string | undefined, from: string, output: string) {
   if (!given?.trim()) return relative("dataset", BLANK_FOLDER)
   if (isGitUrl(given) || given.startsWith("~")) return given
   const path = resolve(from, given)
-  if (!existsSync(path) && /^\w[\w-]*\/[\w.-]+$/.test(given)) return `https://github.com/${given}`
+  if (!(yield* exists(path)) && /^\w[\w-]*\/[\w.-]+$/.test(given)) return `https://github.com/${given}`
   return path === given ? path : relative(resolve(output, "dataset"), path) || "."
-}
+})
 
 /** One task for each item. Judges become the test command and the success criteria, lowest tier first. */
-export const tasksOf = (brief: Brief, from: string, output: string): Array<TaskEntry> => {
+export const tasksOf = (brief: Brief, from: string, output: string) => {
   const { name, agent, benchmark, dataset } = brief
   const judges = brief.judges.toSorted((a, b) => (a.tier ?? 0) - (b.tier ?? 0))
   const wording = (judge: (typeof judges)[number]) =>
@@ -36,19 +37,19 @@ export const tasksOf = (brief: Brief, from: string, output: string): Array<TaskE
   const musts = judges.filter((judge) => !aims.includes(judge))
   const success = musts.filter(({ command, criterion }) => criterion || !command).map(wording)
 
-  const taskOf = (item: Item): TaskEntry => {
+  const taskOf = Effect.fnUntraced(function* (item: Item) {
     const text = item.task || benchmark?.task || agent?.goal || brief.description || agent?.description || name
     const commands = [item.test ?? benchmark?.test, ...musts.map(({ command }) => command)].filter(Boolean)
     return {
       name: item.name,
       task: paragraphs(text.trim(), aims.length > 0 && `Also aim for:\n${bullets(aims.map(wording))}`),
-      repo: locate(item.url || item.repo, from, output),
+      repo: yield* locate(item.url || item.repo, from, output),
       ref: item.ref,
       subdirectory: item.subdirectory || undefined,
       test: commands.length > 1 ? commands.map((command) => `(${command?.trim()})`).join(" && ") : commands[0],
       success: success.length > 0 ? success : undefined,
-    }
-  }
+    } satisfies TaskEntry
+  })
   const items = [...(benchmark?.dataset ?? []), ...(dataset?.items ?? [])]
-  return (items.length > 0 ? items : [{ name: "blank" }]).map(taskOf)
+  return Effect.forEach(items.length > 0 ? items : [{ name: "blank" }], taskOf)
 }

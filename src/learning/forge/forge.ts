@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs"
-import { dirname, join, resolve } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
+import { dirname, join, resolve } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import { SetupError } from "../../domain/errors.ts"
 import { plural } from "../../domain/text.ts"
-import { onDisk } from "../../host/disk.ts"
+import { exists, orSetupError } from "../../host/files.ts"
 import { EXPERIMENT_FILE } from "../eval/Experiment.ts"
 import { ignoredKeys, readBrief } from "./Brief.ts"
 import { fileName, scaffold } from "./scaffold.ts"
@@ -31,17 +31,16 @@ export const forge = Effect.fn("forge")(function* (options: ForgeOptions) {
   const path = resolve(options.directory, options.brief)
   const brief = yield* readBrief(path)
   const output = resolve(options.directory, options.output ?? fileName(brief.name))
-  const failure = `Could not write to ${output}`
-  if (yield* onDisk(failure, () => existsSync(output) && readdirSync(output).length > 0))
+  const fs = yield* FileSystem
+  const explained = orSetupError(`Could not write to ${output}`)
+  if ((yield* exists(output)) && (yield* explained(fs.readDirectory(output))).length > 0)
     return yield* new SetupError({ message: `${output} is not empty. Name a new folder with --output.` })
 
   const { files, alike } = yield* scaffold(brief, dirname(path), output, options.useModel)
-  yield* onDisk(failure, () => {
-    for (const [name, text] of files) {
-      mkdirSync(dirname(join(output, name)), { recursive: true })
-      writeFileSync(join(output, name), `${text.trimEnd()}\n`, { flag: "wx" })
-    }
-  })
+  for (const [name, text] of files) {
+    yield* explained(fs.makeDirectory(dirname(join(output, name)), { recursive: true }))
+    yield* explained(fs.writeFileString(join(output, name), `${text.trimEnd()}\n`, { flag: "wx" }))
+  }
   const forged: Forged = { output, files: [...files.keys()].sort(), ignored: ignoredKeys(brief), alike }
   return forged
 })

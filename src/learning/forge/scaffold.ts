@@ -1,4 +1,4 @@
-import { join, relative } from "node:path"
+import { join, relative } from "../../domain/path.ts"
 import * as Array from "effect/Array"
 import * as Effect from "effect/Effect"
 import { bullets, oneLine, paragraphs } from "../../domain/text.ts"
@@ -71,7 +71,7 @@ export const scaffold = Effect.fnUntraced(function* (brief: Brief, from: string,
     }),
   )
 
-  const tasks = tasksOf(brief, from, output)
+  const tasks = yield* tasksOf(brief, from, output)
   const { name, model, timeoutMinutes, repeats = 1 } = brief
   const yaml = (value: unknown) => stringify(value, { aliasDuplicateObjects: false, lineWidth: 0 })
   const timeout = timeoutMinutes && timeoutMinutes * 60

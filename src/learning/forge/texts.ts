@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs"
-import { basename, extname, join } from "node:path"
+import { basename, extname, join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import { paragraphs, tagged } from "../../domain/text.ts"
+import { exists } from "../../host/files.ts"
 import { makeWriter, noWriter } from "../../model/writer.ts"
 import { readPromptFile } from "../eval/promptFile.ts"
 import { type Brief, isInline } from "./Brief.ts"
@@ -25,10 +25,10 @@ export const makeTexts = Effect.fnUntraced(function* (brief: Brief, from: string
   // The same request gets the same draft: variants must differ only where the brief says so.
   const draft = yield* Effect.cachedFunction((request: string) => write(paragraphs(about, request)))
 
-  const ownFile = (folder: string, path: string) => {
-    const found = [join(from, path), join(from, folder, path)].find((each) => existsSync(each))
-    return found ? readPromptFile(found, from) : Effect.succeed(undefined)
-  }
+  const ownFile = Effect.fnUntraced(function* (folder: string, path: string) {
+    const [found] = yield* Effect.filter([join(from, path), join(from, folder, path)], exists)
+    return found ? yield* readPromptFile(found, from) : undefined
+  })
 
   const prompt = Effect.fnUntraced(function* (variant: Brief["variants"][number]) {
     const given =

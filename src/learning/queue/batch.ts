@@ -40,7 +40,7 @@ const findWorkers = ({ address, send }: Connection, seconds: number) =>
 export const openBatch = Effect.fnUntraced(function* (server: Server) {
   const connection = yield* connect(server)
   const { address, client, library, send } = connection
-  const crew = yield* findWorkers(connection, 3)
+  const capacity = yield* findWorkers(connection, 3)
   const { mask } = yield* Secrets
   const id = yield* newId
   const [batch, inbox] = [keys.batch(id), keys.inbox(id)]
@@ -52,9 +52,9 @@ export const openBatch = Effect.fnUntraced(function* (server: Server) {
     (queue) => briefly(send(() => queue.close())),
   )
   const put = (field: string, value: string | Buffer) =>
-    Promise.all([client.hset(batch, field, value), client.pexpire(batch, BATCH_LEASE_MS)])
+    send((redis) => Promise.all([redis.hset(batch, field, value), redis.pexpire(batch, BATCH_LEASE_MS)]))
   yield* Effect.addFinalizer(() => briefly(send((redis) => redis.unlink(batch, inbox))))
-  yield* send(() => put(OPEN, ""))
+  yield* put(OPEN, "")
 
   const waiting = new Map<string, { meter: MeterService; outcome: Deferred.Deferred<ReplayResult, SetupError> }>()
 
@@ -68,7 +68,7 @@ export const openBatch = Effect.fnUntraced(function* (server: Server) {
     if (news._tag === "Asks") {
       const check = waiter.meter.check(news.role)
       const answer = yield* Effect.match(check, { onSuccess: () => "", onFailure: ({ message }) => message })
-      yield* send(() => put(news.ticket, answer))
+      yield* put(news.ticket, answer)
     }
   })
 
@@ -103,10 +103,10 @@ export const openBatch = Effect.fnUntraced(function* (server: Server) {
     // A job that is running cannot be removed. Its worker sees that it is no longer wanted, and drops it.
     const withdraw = send((redis) => Promise.all([redis.hdel(batch, jobId), queue.remove(jobId)]))
     yield* Effect.addFinalizer(() => Effect.map(briefly(withdraw), () => waiting.delete(jobId)))
-    yield* send(() => put(jobId, ""))
+    yield* put(jobId, "")
     yield* send(() => queue.add(id, toWire(order, mask), { jobId, removeOnComplete: true, removeOnFail: true }))
     return yield* Deferred.await(outcome)
   }, Effect.scoped)
 
-  return { ...crew, address, submit, sendTree: yield* makeSender(put), broken: Deferred.await(broken) }
+  return { ...capacity, address, submit, sendTree: yield* makeSender(put), broken: Deferred.await(broken) }
 })

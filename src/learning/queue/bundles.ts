@@ -1,8 +1,16 @@
-import { createReadStream } from "node:fs"
-import { appendFile } from "node:fs/promises"
-import { join } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
+import { join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
-import { onDisk } from "../../host/disk.ts"
+import * as Stream from "effect/Stream"
+import { SetupError } from "../../domain/errors.ts"
+import { orSetupError, reasonOf } from "../../host/files.ts"
+import { PROJECT_CONFIG } from "../../config/trust.ts"
+import { Environment } from "../../domain/Environment.ts"
+import { notice } from "../../domain/Event.ts"
+import { oneLine } from "../../domain/text.ts"
+import { isEnvFile, isSensitive } from "../../host/sensitive.ts"
+import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
+import { isTestFile } from "../../task/judge/evidence.ts"
 import { git } from "../../host/git.ts"
 import { Scratch } from "../../host/Scratch.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
@@ -10,7 +18,6 @@ import { storeOf } from "../../host/snapshots/store.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { exclusively } from "../../storage/records.ts"
 import { COPY_FAILED } from "../replay/copy.ts"
-import { makeKeyFilter } from "./keyFiles.ts"
 import { keys } from "./protocol.ts"
 import type { Connection } from "./redis.ts"
 
@@ -27,11 +34,41 @@ const fixedAuthor = Object.fromEntries(
   ]),
 )
 
+/** The project's config may hold keys too. No replay reads it, so leaving it out needs no notice. */
+const isLoopConfig = (path: string) => `/${path}`.endsWith(`/${PROJECT_CONFIG}`)
+
+/** Gives a function that takes the files that may hold keys out of a snapshot, be they committed or not. */
+const makeKeyFilter = () => {
+  const told = new Set<string>()
+  return Effect.fnUntraced(function* (snapshot: string) {
+    const { root } = yield* Workspace
+    const env = yield* Environment
+    // A key file among the tests is a fixture, and they would fail without it.
+    const holdsKeys = (path: string) =>
+      isEnvFile(path) || (isSensitive(join(root, path), root, env) && !isTestFile(path))
+    const files = yield* entriesOf(snapshot)
+    const withheld = [...files.keys()].filter((path) => holdsKeys(path) || isLoopConfig(path))
+    if (withheld.length === 0) return snapshot
+
+    const untold = withheld.filter((path) => !told.has(path) && !isLoopConfig(path))
+    if (untold.length > 0)
+      yield* notice(
+        `Not sent to workers, as they may hold keys: ${oneLine(untold.join(", "), 300)}. If tests need their variables, set those for \`loop worker\`.`,
+      )
+    for (const path of withheld) {
+      told.add(path)
+      files.delete(path)
+    }
+    return yield* treeOf(files)
+  })
+}
+
 /**
  * Gives a function that sends a snapshot as a git bundle, once, and tells which tree and bundles a worker needs for it.
  * The first goes whole, and each later one as its difference from the first.
  */
-export const makeSender = Effect.fnUntraced(function* (put: (field: string, piece: Buffer) => Promise<unknown>) {
+export const makeSender = Effect.fnUntraced(function* (put: (field: string, piece: Buffer) => Effect.Effect<unknown, SetupError>) {
+  const fs = yield* FileSystem
   // A bundle needs commits and a ref. They are made in a repository apart, which borrows the store's objects.
   const cwd = (yield* Scratch).folder("bundles")
   const env = {
@@ -50,11 +87,11 @@ export const makeSender = Effect.fnUntraced(function* (put: (field: string, piec
     const commit = (yield* run("commit-tree", "--no-gpg-sign", "-m", "Snapshot", ...parents, tree)).trim()
     yield* run("update-ref", "refs/snapshot", commit)
     yield* run("bundle", "create", "--quiet", "out.bundle", "refs/snapshot", ...first.map((commit) => `^${commit}`))
-    yield* onDisk(COPY_FAILED, async () => {
-      let index = 0
-      for await (const piece of createReadStream(join(cwd, "out.bundle"), { highWaterMark: PIECE_BYTES }))
-        await put(pieceName(commit, index++), piece)
-    })
+    yield* fs.stream(join(cwd, "out.bundle"), { chunkSize: PIECE_BYTES, bufferSize: 1 }).pipe(
+      Stream.mapError((error) => new SetupError({ message: `${COPY_FAILED}: ${reasonOf(error)}` })),
+      Stream.zipWithIndex,
+      Stream.runForEach(([piece, index]) => put(pieceName(commit, index), Buffer.from(piece))),
+    )
     const bundles = [...first, commit]
     first = bundles.slice(0, 1)
     return { tree, bundles }
@@ -64,6 +101,7 @@ export const makeSender = Effect.fnUntraced(function* (put: (field: string, piec
 
 /** Brings a bundle into the worker's store, unless it is there. */
 export const receiveBundle = Effect.fnUntraced(function* ({ send }: Connection, batch: string, commit: string) {
+  const fs = yield* FileSystem
   const store = yield* Snapshots
   const download = store.aside(
     Effect.fnUntraced(function* ({ folder }) {
@@ -71,7 +109,7 @@ export const receiveBundle = Effect.fnUntraced(function* ({ send }: Connection, 
       for (let index = 0; ; index++) {
         const piece = yield* send((redis) => redis.hgetBuffer(keys.batch(batch), pieceName(commit, index)))
         if (!piece) return yield* store.git(["bundle", "unbundle", file])
-        yield* onDisk(COPY_FAILED, () => appendFile(file, piece))
+        yield* fs.writeFile(file, piece, { flag: "a" }).pipe(orSetupError(COPY_FAILED))
       }
     }),
   )

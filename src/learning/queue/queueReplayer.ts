@@ -1,3 +1,4 @@
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -43,7 +44,8 @@ const make = Effect.fnUntraced(function* (url: string) {
     Settings,
     ModelSource,
     Snapshots,
-  )(yield* Effect.context<Workspace | Settings | ModelSource | Snapshots>())
+    FileSystem,
+  )(yield* Effect.context<Workspace | Settings | ModelSource | Snapshots | FileSystem>())
   const open = Effect.gen(function* () {
     const scratch = yield* Layer.build(Layer.fresh(Scratch.layer))
     return { ...(yield* Effect.provide(openBatch(server), scratch)), installed: yield* findDependencies }

@@ -1,14 +1,16 @@
-import { mkdirSync, statSync, utimesSync } from "node:fs"
-import { basename, join } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
+import { basename, join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { clipMiddle } from "../../domain/text.ts"
 import { findDependencies } from "../../host/dependencies.ts"
-import { onDisk, removeFolder } from "../../host/disk.ts"
+import { removeFolder } from "../../host/disk.ts"
+import { orSetupError } from "../../host/files.ts"
 import { sha256 } from "../../host/hash.ts"
 import { Scratch } from "../../host/Scratch.ts"
 import { Shell } from "../../host/shell/Shell.ts"
@@ -27,7 +29,7 @@ const UNUSED_MS = 7 * 24 * 3_600_000
 /** The command that last installed something here. */
 const lastWorked = document("setup.json", Schema.Struct({ command: Schema.String }))
 
-/** If so, a failure of the command says more about the job's files than about this worker. */
+/** Whether the set-up command has worked here before. If so, its failure says more about the job's files than about this worker. */
 export const setUpHasWorked = Effect.zipWith(
   lastWorked.read,
   Settings,
@@ -56,7 +58,7 @@ const install = Effect.fnUntraced(function* (snapshot: string, command: string, 
   const settings = yield* Settings
   yield* notice(`Setting up dependencies: ${command}`)
   yield* removeFolder(root)
-  yield* onDisk(COPY_FAILED, () => mkdirSync(root, { recursive: true }))
+  yield* (yield* FileSystem).makeDirectory(root, { recursive: true }).pipe(orSetupError(COPY_FAILED))
   // Agents can write to the usual cache, so nothing is installed from that one.
   const cache = join(worker.state, "setup-cache")
   const place = Layer.mergeAll(Shell.layer, Snapshots.layer).pipe(
@@ -97,7 +99,7 @@ export const dependenciesFor = Effect.fnUntraced(function* (snapshot: string) {
     const known = yield* record.read
     const dependencies = known?.dependencies ?? (yield* install(snapshot, setup, root))
     if (!known) yield* Effect.all([record.write({ dependencies }), lastWorked.write({ command: setup })])
-    yield* onDisk(COPY_FAILED, () => utimesSync(join(state, FOLDER, name), new Date(), new Date()))
+    yield* (yield* FileSystem).utimes(join(state, FOLDER, name), new Date(), new Date()).pipe(orSetupError(COPY_FAILED))
     return { root, dependencies }
   }).pipe(exclusively(`setup-${name}`))
 })
@@ -107,7 +109,7 @@ export const sweepDependencies = Effect.gen(function* () {
   const storage = yield* Storage
   for (const name of yield* storage.list(FOLDER)) {
     const folder = join((yield* Workspace).state, FOLDER, name)
-    const isUnused = onDisk(COPY_FAILED, () => Date.now() - statSync(folder).mtimeMs > UNUSED_MS)
+    const isUnused = Effect.map((yield* FileSystem).stat(folder), ({ mtime }) => Option.exists(mtime, (time) => Date.now() - time.getTime() > UNUSED_MS))
     const remove = Effect.zipRight(storage.remove(`${FOLDER}/${name}/done.json`), removeFolder(folder))
     yield* remove.pipe(Effect.whenEffect(isUnused), Effect.whenEffect(storage.tryLock(`setup-${name}`)), Effect.scoped)
   }

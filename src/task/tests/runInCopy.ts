@@ -1,4 +1,4 @@
-import { delimiter, join, relative } from "node:path"
+import { join, relative } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Environment } from "../../domain/Environment.ts"
@@ -52,7 +52,7 @@ export const inCopy = Effect.fnUntraced(
       linkDependencies(root, origin.root, origin.dependencies)
       return editablePaths(origin, directory, env).map((path) => join(root, path))
     })
-    const PYTHONPATH = [...pythonPath, env.PYTHONPATH].filter(Boolean).join(delimiter)
+    const PYTHONPATH = [...pythonPath, env.PYTHONPATH].filter(Boolean).join(":")
 
     const shell = Shell.layer.pipe(Layer.provide([Scratch.layer, WriteLog.layer]), Layer.fresh)
     return yield* effect.pipe(

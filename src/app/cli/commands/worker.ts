@@ -29,8 +29,8 @@ const workerLayer = (overrides: Invocation["overrides"]) => {
   return Layer.merge(Snapshots.layer, Sandbox.layer).pipe(
     Layer.provideMerge(Layer.effect(Settings, settings)),
     Layer.provideMerge(Layer.merge(diskStorage, Secrets.layer)),
-    Layer.provideMerge(NodeFileSystem.layer),
     Layer.provideMerge(Layer.effect(Workspace, workerPlace)),
+    Layer.provideMerge(NodeFileSystem.layer),
   )
 }
 
