@@ -76,7 +76,10 @@ if (exitCode !== 0) process.exit(exitCode)
 for (const task of JSON.parse(readFileSync(file, "utf8"))) mined.set(task.commit, task)
 const count = Math.min(mined.size, Number(values.sample))
 if (count === 0) process.exit(0)
-const tasks = Array.from({ length: count }, (_, index) => [...mined.values()][Math.floor((index * mined.size) / count)]).map((task) => ({ ...task, task: task.commit }))
+const tasks = Array.from(
+  { length: count },
+  (_, index) => [...mined.values()][Math.floor((index * mined.size) / count)],
+).map((task) => ({ ...task, task: task.commit }))
 const variants = Object.keys(agents).map((name) => ({ name, instructions: `Agent: ${name}` }))
 writeFileSync(file, JSON.stringify({ tasks, variants }))
 await loop(

@@ -24,7 +24,15 @@ export const packageOf = (folder: Folder) => {
   const url = Predicate.hasProperty(manifest.repository, "url") ? manifest.repository.url : manifest.repository
   return {
     name: typeof manifest.name === "string" ? manifest.name : undefined,
-    repository: typeof url === "string" ? url.toLowerCase().replace(/(\.git)?\/?$/, "").split(/[:/]/).slice(-2).join("/") : undefined,
+    repository:
+      typeof url === "string"
+        ? url
+            .toLowerCase()
+            .replace(/(\.git)?\/?$/, "")
+            .split(/[:/]/)
+            .slice(-2)
+            .join("/")
+        : undefined,
   }
 }
 
@@ -101,7 +109,8 @@ export const nodeCommand = (folder: Folder, folders: ReadonlyArray<Folder>): str
   if (isPlaceholder(test)) return undefined
   const { name, exec } = managerOf(folders)
   const commandsIn = (script: string) => commandsOf(scripts.get(script) ?? "", scripts, new Set([script]))
-  const isUsable = (script: string) => scripts.has(script) && ![scripts.get(script) ?? "", ...commandsIn(script)].some(watches)
+  const isUsable = (script: string) =>
+    scripts.has(script) && ![scripts.get(script) ?? "", ...commandsIn(script)].some(watches)
 
   const script = ["test", "test:ci", "test:run", "test:once", "test:unit"].find(isUsable)
   if (script) {

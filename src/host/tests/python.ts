@@ -29,7 +29,9 @@ export const sitePackagesOf = (environment: string): Array<Folder> =>
   folderAt(join(environment, "lib"))
     .entries()
     .filter(({ name }) => /^py(thon|py)/.test(name))
-    .flatMap(({ name }) => ["site-packages", "dist-packages"].map((each) => folderAt(join(environment, "lib", name, each))))
+    .flatMap(({ name }) =>
+      ["site-packages", "dist-packages"].map((each) => folderAt(join(environment, "lib", name, each))),
+    )
 
 const PROJECT_BUDGET = 40
 /** A folder with no Python project file gets a glance: itself and its folder of tests. */

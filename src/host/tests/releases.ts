@@ -47,7 +47,9 @@ const nodeReleases = ({ project, dependencies, prefixes }: Search): Array<string
   }
   const local = dependencies.filter((path) => basename(path) === "node_modules").flatMap(packagesIn)
   // Only by name at the top, as npm itself would break without a package that it bundles.
-  const global = prefixes.flatMap((prefix) => own.flatMap(({ name }) => (name ? join(prefix, "lib/node_modules", name) : [])))
+  const global = prefixes.flatMap((prefix) =>
+    own.flatMap(({ name }) => (name ? join(prefix, "lib/node_modules", name) : [])),
+  )
   return [...local, ...global.map(folderAt)].filter(isRelease).map(({ path }) => path)
 }
 
@@ -57,7 +59,9 @@ const notAModule = /^(tests?|testing|docs?|examples?|scripts|tools|bench(marks?)
 const pythonReleases = ({ project, dependencies, prefixes, env }: Search): Array<string> => {
   const modules = project
     .flatMap((folder) => [folder, folderAt(join(folder.path, "src"))])
-    .flatMap((folder) => folder.entries().filter(({ name }) => name.endsWith(".py") || folder.has(`${name}/__init__.py`)))
+    .flatMap((folder) =>
+      folder.entries().filter(({ name }) => name.endsWith(".py") || folder.has(`${name}/__init__.py`)),
+    )
     .flatMap(({ name }) => (notAModule.test(name) ? [] : name))
   if (modules.length === 0) return []
   const home = homeFolder(env)
@@ -67,7 +71,9 @@ const pythonReleases = ({ project, dependencies, prefixes, env }: Search): Array
     ...pathsIn(join(env.PYENV_ROOT ?? join(home, ".pyenv"), "versions")),
     join(home, ".local"),
   ]
-  return environments.flatMap(sitePackagesOf).flatMap((site) => modules.flatMap((name) => (site.has(name) ? join(site.path, name) : [])))
+  return environments
+    .flatMap(sitePackagesOf)
+    .flatMap((site) => modules.flatMap((name) => (site.has(name) ? join(site.path, name) : [])))
 }
 
 /** Go keeps each version unpacked, and also as the archive that it downloaded. */

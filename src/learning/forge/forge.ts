@@ -1,7 +1,7 @@
 import { FileSystem } from "@effect/platform/FileSystem"
-import { dirname, join, resolve } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import { SetupError } from "../../domain/errors.ts"
+import { dirname, join, resolve } from "../../domain/path.ts"
 import { plural } from "../../domain/text.ts"
 import { exists, orSetupError } from "../../host/files.ts"
 import { EXPERIMENT_FILE } from "../eval/Experiment.ts"

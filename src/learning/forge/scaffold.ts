@@ -1,6 +1,6 @@
-import { join, relative } from "../../domain/path.ts"
 import * as Array from "effect/Array"
 import * as Effect from "effect/Effect"
+import { join, relative } from "../../domain/path.ts"
 import { bullets, oneLine, paragraphs } from "../../domain/text.ts"
 import { EXPERIMENT_FILE } from "../eval/Experiment.ts"
 import { type Brief, isInline } from "./Brief.ts"

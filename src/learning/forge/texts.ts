@@ -1,5 +1,5 @@
-import { basename, extname, join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
+import { basename, extname, join } from "../../domain/path.ts"
 import { paragraphs, tagged } from "../../domain/text.ts"
 import { exists } from "../../host/files.ts"
 import { makeWriter, noWriter } from "../../model/writer.ts"

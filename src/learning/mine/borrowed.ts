@@ -1,5 +1,5 @@
-import { join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
+import { join } from "../../domain/path.ts"
 import { dependenciesAmong, findIgnored } from "../../host/dependencies.ts"
 import { onDisk } from "../../host/disk.ts"
 import { isInside } from "../../host/paths.ts"

@@ -1,18 +1,18 @@
-import { basename, dirname, join, relative } from "../../domain/path.ts"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Order from "effect/Order"
+import { basename, dirname, join, relative } from "../../domain/path.ts"
 import { sha256 } from "../../host/hash.ts"
 import { isInside } from "../../host/paths.ts"
 import { ripgrep } from "../../host/ripgrep.ts"
 import { entriesOf } from "../../host/snapshots/entries.ts"
+import type { Tests } from "../../host/tests/detect.ts"
 import { runnableAmong } from "../../host/tests/runner.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { isTestFile } from "../../task/judge/evidence.ts"
 import { canStub, countWords, findRemovals, type Removal } from "./stub.ts"
 import type { TestSetup } from "./trial.ts"
-import type { Tests } from "../../host/tests/detect.ts"
 
 const MAX_FILES = 5000
 const MAX_FILE_BYTES = 400_000
@@ -100,7 +100,10 @@ const fingerprint = ({ removed }: Target): Array<string> =>
     .slice(0, 3)
 
 /** For each function that an agent could copy, as from a committed build or a dependency: where that is. */
-export const findCopies = Effect.fnUntraced(function* (targets: ReadonlyArray<Target>, { root, dependencies, withheld = [] }: TestSetup["origin"]) {
+export const findCopies = Effect.fnUntraced(function* (
+  targets: ReadonlyArray<Target>,
+  { root, dependencies, withheld = [] }: TestSetup["origin"],
+) {
   const patterns = [...new Set(targets.flatMap(fingerprint))].map((line) => `--regexp=${line}`)
   const filesWith = new Map<string, Set<string>>()
   // The first search takes what git would track. The second takes everything in the dependencies.

@@ -1,7 +1,7 @@
-import { join } from "../../domain/path.ts"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { notice } from "../../domain/Event.ts"
+import { join } from "../../domain/path.ts"
 import { exec } from "../../host/exec.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import type { SuiteResult } from "../../task/tests/runSuite.ts"

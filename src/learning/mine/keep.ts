@@ -2,11 +2,11 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { timestamp } from "../../domain/id.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
+import type { Tests } from "../../host/tests/detect.ts"
 import type { Candidate, Skip, Verified } from "./Candidate.ts"
 import { areNearCopies, type Traits, traitsOf } from "./nearCopies.ts"
 import { realDiff } from "./realDiff.ts"
 import { groupOf, kindOf, MinedTask, readMined, saveMined, type TaskKind } from "./store.ts"
-import type { Tests } from "../../host/tests/detect.ts"
 import { withScoring } from "./trees.ts"
 
 /** Learning gets the first ten groups, as it can do little with fewer, and every other one after those. */

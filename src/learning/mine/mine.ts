@@ -82,7 +82,8 @@ export const collect = Effect.fnUntraced(function* <R, R2>(
   const keeper = yield* makeKeeper(options.kind, tests)
   const running = yield* Effect.makeSemaphore(options.concurrency)
   const examine = Effect.fnUntraced(function* (candidate: Candidate<R>) {
-    const found: Skip | Verified | MinedTask = keeper.known(candidate.id) ?? (yield* running.withPermits(1)(candidate.examine))
+    const found: Skip | Verified | MinedTask =
+      keeper.known(candidate.id) ?? (yield* running.withPermits(1)(candidate.examine))
     return { candidate, found }
   })
 

@@ -1,5 +1,5 @@
-import { join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
+import { join } from "../../domain/path.ts"
 import type { Entry } from "../../host/snapshots/restore.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import type { Tests } from "../../host/tests/detect.ts"

@@ -1,16 +1,16 @@
-import { join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import { SetupError } from "../../domain/errors.ts"
+import { join } from "../../domain/path.ts"
 import { git } from "../../host/git.ts"
 import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
+import type { Tests } from "../../host/tests/detect.ts"
 import { commonGitFolder, Workspace } from "../../host/Workspace.ts"
 import { harnessAmong } from "../replay/hiddenTests.ts"
 import { SCORING_FILE, type Scoring } from "../replay/Scoring.ts"
 import { withBorrowed } from "./borrowed.ts"
 import { runnerFiles } from "./runnerFiles.ts"
 import { type MinedTask, readMined } from "./store.ts"
-import type { Tests } from "../../host/tests/detect.ts"
 
 /** Copies a revision's files, and no history, from a repository into the store. `known` is a tree that is there. */
 export const importTree = Effect.fnUntraced(function* (repository: string, revision: string, known?: string) {

@@ -37,7 +37,10 @@ export const makeTrial = Effect.fnUntraced(function* (
     Layer.succeed(Workspace, yield* emptyCopy(tests.directory, origin)),
   )
   return (tree: string, files?: ReadonlyArray<string>) =>
-    Effect.provide(runHiddenTests(tree, hiddenTests, listingCommand(tests.command, files), { borrowed, timeoutSeconds }), copy)
+    Effect.provide(
+      runHiddenTests(tree, hiddenTests, listingCommand(tests.command, files), { borrowed, timeoutSeconds }),
+      copy,
+    )
 })
 
 /** Gives a function that makes a task of its scoring, with what a replay needs to set its copies up the same way. */

@@ -1,22 +1,22 @@
 import { FileSystem } from "@effect/platform/FileSystem"
-import { join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import { SetupError } from "../../domain/errors.ts"
-import { orSetupError, reasonOf } from "../../host/files.ts"
 import { PROJECT_CONFIG } from "../../config/trust.ts"
 import { Environment } from "../../domain/Environment.ts"
 import { notice } from "../../domain/Event.ts"
+import { SetupError } from "../../domain/errors.ts"
+import { join } from "../../domain/path.ts"
 import { oneLine } from "../../domain/text.ts"
-import { isEnvFile, isSensitive } from "../../host/sensitive.ts"
-import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
-import { isTestFile } from "../../task/judge/evidence.ts"
+import { orSetupError, reasonOf } from "../../host/files.ts"
 import { git } from "../../host/git.ts"
 import { Scratch } from "../../host/Scratch.ts"
+import { isEnvFile, isSensitive } from "../../host/sensitive.ts"
+import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { storeOf } from "../../host/snapshots/store.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { exclusively } from "../../storage/records.ts"
+import { isTestFile } from "../../task/judge/evidence.ts"
 import { COPY_FAILED } from "../replay/copy.ts"
 import { keys } from "./protocol.ts"
 import type { Connection } from "./redis.ts"
@@ -67,7 +67,9 @@ const makeKeyFilter = () => {
  * Gives a function that sends a snapshot as a git bundle, once, and tells which tree and bundles a worker needs for it.
  * The first goes whole, and each later one as its difference from the first.
  */
-export const makeSender = Effect.fnUntraced(function* (put: (field: string, piece: Buffer) => Effect.Effect<unknown, SetupError>) {
+export const makeSender = Effect.fnUntraced(function* (
+  put: (field: string, piece: Buffer) => Effect.Effect<unknown, SetupError>,
+) {
   const fs = yield* FileSystem
   // A bundle needs commits and a ref. They are made in a repository apart, which borrows the store's objects.
   const cwd = (yield* Scratch).folder("bundles")

@@ -1,11 +1,11 @@
 import { FileSystem } from "@effect/platform/FileSystem"
-import { basename, join } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
+import { basename, join } from "../../domain/path.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { clipMiddle } from "../../domain/text.ts"
 import { findDependencies } from "../../host/dependencies.ts"
@@ -109,7 +109,9 @@ export const sweepDependencies = Effect.gen(function* () {
   const storage = yield* Storage
   for (const name of yield* storage.list(FOLDER)) {
     const folder = join((yield* Workspace).state, FOLDER, name)
-    const isUnused = Effect.map((yield* FileSystem).stat(folder), ({ mtime }) => Option.exists(mtime, (time) => Date.now() - time.getTime() > UNUSED_MS))
+    const isUnused = Effect.map((yield* FileSystem).stat(folder), ({ mtime }) =>
+      Option.exists(mtime, (time) => Date.now() - time.getTime() > UNUSED_MS),
+    )
     const remove = Effect.zipRight(storage.remove(`${FOLDER}/${name}/done.json`), removeFolder(folder))
     yield* remove.pipe(Effect.whenEffect(isUnused), Effect.whenEffect(storage.tryLock(`setup-${name}`)), Effect.scoped)
   }

@@ -66,7 +66,7 @@ export const replaySettings = (settings: SettingsValue, overrides: ReplaySetting
 
 const testerFor = (start: string, hiddenTests: string) =>
   Effect.map(
-    Effect.context<Workspace | Settings | Snapshots | Sandbox | Secrets>(),
+    Effect.context<Workspace | Settings | Snapshots | Sandbox | Secrets | FileSystem>(),
     (copy): Tester =>
       (command, work) =>
         Effect.provide(scoreWork(start, work, hiddenTests, command), copy),

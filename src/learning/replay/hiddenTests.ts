@@ -50,13 +50,19 @@ export const scoringOf = Effect.fnUntraced(function* (hiddenTests: string) {
 })
 
 /** The origin of a copy that cannot see the project's installed releases. */
-export const withoutReleases = Effect.fnUntraced(function* (origin: NonNullable<WorkspaceValue["origin"]>, directory: string) {
+export const withoutReleases = Effect.fnUntraced(function* (
+  origin: NonNullable<WorkspaceValue["origin"]>,
+  directory: string,
+) {
   const env = yield* Environment
   return { ...origin, withheld: yield* onDisk(COPY_FAILED, () => findReleases(origin, directory, env)) }
 })
 
 /** An empty copy to replay a job in. */
-export const copyForJob = Effect.fnUntraced(function* ({ directory, hiddenTests }: ReplayJob, source: WorkspaceValue["origin"]) {
+export const copyForJob = Effect.fnUntraced(function* (
+  { directory, hiddenTests }: ReplayJob,
+  source: WorkspaceValue["origin"],
+) {
   const origin = source ?? (yield* findOrigin)
   const { hideReleases }: Scoring = hiddenTests ? yield* onProjectStore(scoringOf(hiddenTests)) : {}
   return yield* emptyCopy(directory, hideReleases ? yield* withoutReleases(origin, directory) : origin)

@@ -1,7 +1,7 @@
-import { join, relative } from "../../domain/path.ts"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Environment } from "../../domain/Environment.ts"
+import { join, relative } from "../../domain/path.ts"
 import { dependenciesAmong, findIgnored, linkDependencies } from "../../host/dependencies.ts"
 import { onDisk } from "../../host/disk.ts"
 import { Scratch } from "../../host/Scratch.ts"

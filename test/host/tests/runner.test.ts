@@ -23,7 +23,10 @@ it.each([
 })
 
 it("finds the runner behind a script that is kept from watching", () => {
-  const { root } = makeProject({ "package.json": '{"scripts": {"test": "npm run unit", "unit": "vitest"}}' }, { git: false })
+  const { root } = makeProject(
+    { "package.json": '{"scripts": {"test": "npm run unit", "unit": "vitest"}}' },
+    { git: false },
+  )
   expect(runnerItself(root, { command: "CI=true npm test", directory: "" }).command).toBe("vitest")
 })
 
