@@ -47,7 +47,7 @@ describe("text mode", () => {
   test("shows a stub that the task names alone, with all of its docs and the test that is named after it", function* () {
     const docs = `/**\n${" * More.\n".repeat(4)} * Halves go up.\n${" * More.\n".repeat(4)} */\n`
     const own =
-      'import test from "node:test"\nimport { roundPrice } from "../src/money.js"\n\ntest("roundPrice", () => {\n  roundPrice(7)\n})\n'
+      'import test from "node:test"\nimport { roundPrice } from "../src/money.js"\n\ntest("uses roundPrice", () => {\n  roundPrice(7)\n})\n'
     const stub = `${docs}export function roundPrice(price) {\n  throw new Error("not implemented");\n}\n`
     const project = makeProject({ ...shop, "src/money.js": stub, "test/money.test.js": own })
     const scripts = { agent: [rounding("floor"), rounding("round")] }
