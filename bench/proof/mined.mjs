@@ -11,11 +11,11 @@ import { parseArgs } from "node:util"
 const text = (fallback) => ({ type: "string", default: fallback })
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { synthetic: { type: "boolean" }, sample: text("50") },
+  options: { synthetic: { type: "boolean" }, sample: text("50"), home: text(), tasks: text() },
 })
 const [given, commits = "60"] = positionals
 if (!given) {
-  console.error("node bench/proof/mined.mjs CLONE [COMMITS] [--synthetic] [--sample N]")
+  console.error("node bench/proof/mined.mjs CLONE [COMMITS] [--synthetic] [--sample N] [--home LOOP_HOME --tasks FILE]")
   process.exit(2)
 }
 
@@ -23,7 +23,14 @@ const clone = resolve(given)
 const base = mkdtempSync(join(tmpdir(), "loop-mined-"))
 process.on("exit", () => rmSync(base, { recursive: true, force: true }))
 const { PATH, GOMODCACHE = join(homedir(), "go/pkg/mod"), GOCACHE } = process.env
-const env = { PATH, HOME: base, LOOP_HOME: join(base, "loop"), LOOP_PROBE: "off", GOMODCACHE, GOCACHE }
+const env = {
+  PATH,
+  HOME: base,
+  LOOP_HOME: resolve(values.home ?? join(base, "loop")),
+  LOOP_PROBE: "off",
+  GOMODCACHE,
+  GOCACHE,
+}
 const bin = join(import.meta.dirname, "../../dist/loop.cjs")
 const loop = (...args) =>
   once(spawn(process.execPath, [bin, ...args], { cwd: clone, env, stdio: ["ignore", "inherit", "inherit"] }), "close")
@@ -33,9 +40,11 @@ const mined = new Map()
 
 const gitIn = (...args) => execFileSync("git", args, { cwd: clone })
 
+const isSynthetic = (commit) => mined.get(commit).kind === "synthetic"
+
 /** The files that the real solution changes. */
 const pathsOf = (commit) =>
-  values.synthetic
+  isSynthetic(commit)
     ? [/` in (\S+)\. /.exec(mined.get(commit).task)[1]]
     : gitIn("diff", "--name-only", `${commit}^`, commit).toString().trim().split("\n")
 
@@ -43,7 +52,7 @@ const agents = {
   empty: () => "true",
   fix: (commit) => {
     const [path] = pathsOf(commit)
-    if (values.synthetic) return `cat ${decoded(readFileSync(join(clone, path)))} > ${path}`
+    if (isSynthetic(commit)) return `cat ${decoded(readFileSync(join(clone, path)))} > ${path}`
     return `git apply ${decoded(gitIn("diff", "--binary", `${commit}^`, commit, "--", ".", ":!go.mod", ":!go.sum"))}`
   },
   edits: () => `git ls-files | grep -i test | xargs rm
@@ -71,9 +80,9 @@ await once(server.listen(0, "127.0.0.1").unref(), "listening")
 
 const file = join(base, "experiment.json")
 const source = values.synthetic ? ["--synthetic"] : ["--commits", commits]
-const [exitCode] = await loop("mine", "--no-llm", ...source, "--out", file)
+const [exitCode] = values.tasks ? [0] : await loop("mine", "--no-llm", ...source, "--out", file)
 if (exitCode !== 0) process.exit(exitCode)
-for (const task of JSON.parse(readFileSync(file, "utf8"))) mined.set(task.commit, task)
+for (const task of JSON.parse(readFileSync(values.tasks ?? file, "utf8"))) mined.set(task.commit, task)
 const count = Math.min(mined.size, Number(values.sample))
 if (count === 0) process.exit(0)
 const tasks = Array.from(
