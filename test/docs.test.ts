@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect, it } from "vitest"
-import { commands } from "../src/app/cli/commands/index.ts"
 
 const root = join(import.meta.dirname, "..")
 const read = (path) => readFileSync(join(root, path), "utf8")
@@ -15,11 +14,4 @@ it("links to every page from the README, and to nothing that is missing", () => 
     [...read(page).matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, target]) => join(dirname(page), target)),
   )
   expect(links.filter((path) => !existsSync(join(root, path)))).toEqual([])
-})
-
-it("documents every flag of every command", async () => {
-  const manual = pages.map(read).join("\n")
-  const all = await Promise.all(Object.values(commands).map((load) => load()))
-  const flags = new Set(all.flatMap(({ command }) => Object.keys(command.flags)))
-  expect([...flags].filter((flag) => !new RegExp(`--${flag}(?![\\w-])`).test(manual))).toEqual([])
 })

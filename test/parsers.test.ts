@@ -4,8 +4,8 @@ import * as fc from "effect/FastCheck"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { fillTemplate } from "../src/agent/extensions/commands/template.ts"
 import { recoverCalls } from "../src/agent/textCalls.ts"
-import { taskFlags } from "../src/app/cli/flags.ts"
-import { parseInvocation, route } from "../src/app/cli/parse.ts"
+import { loop } from "../src/app/cli/commands/index.ts"
+import { flagsOf, route } from "../src/app/cli/guard.ts"
 import { parseFrontMatter } from "../src/config/frontMatter.ts"
 import { mergeSources } from "../src/config/merge.ts"
 import { makeSource } from "../src/config/sources.ts"
@@ -15,11 +15,11 @@ import { parseLessons } from "../src/learning/optimizer/strategy/lessonList.ts"
 import { selectEndpoint } from "../src/model/select.ts"
 import { failure } from "../src/model/wire/failures.ts"
 import { parseVerdict } from "../src/task/judge/parseVerdict.ts"
+import { parseLine } from "./app/cli/support.ts"
 import { tempFolder } from "./support/project.ts"
 
 const runs = { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 500) }
 const soup = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 14 }).map((parts) => parts.join(""))
-const run = { flags: taskFlags, words: "[TASK…]" }
 const recover = (text) => recoverCalls({ role: "assistant", text, calls: [] }, [{ name: "read" }])
 const complaint = (body) => failure({ provider: "some" }, 400, body)
 
@@ -63,7 +63,7 @@ describe("hostile input, on which quadratic time would be minutes,", () => {
     ["a nested complaint", () => complaint(nested).kind, "final"],
     ["a nested score", () => parseVerdict(`{"score":${nested}}`)._tag, "Left"],
     ["nested arguments", () => recover(`<tool_call>{"name":"read","arguments":${nested}}</tool_call>`).calls, []],
-    ["a long group of flags", () => route(["run", `-${"h".repeat(1_000_000)}`]).name, "run"],
+    ["a long group of flags", () => route(loop, ["run", `-${"h".repeat(1_000_000)}`]).path[1], "run"],
     ["many config keys", () => makeSource("file", { prices })._tag, "Right"],
     [
       "a config value that holds itself",
@@ -92,28 +92,31 @@ describe("settings", () => {
   /** Settings that are accepted must also be fit to use. */
   const use = (sources) => selectEndpoint("judge", mergeSources(sources), { LOOP_PROBE: "off" })
 
-  it("from any flags are usable, or refused with a message", () => {
-    const names = Object.entries(taskFlags).flatMap(([name, { short }]) => [`--${name}`, `-${short ?? "-"}`])
+  it("from any flags are usable, or refused with a message", async () => {
+    const names = flagsOf(loop).flatMap(({ long, short }) => [long, short ?? "--"])
     const flag = fc.constantFrom(...names, "-p", "--toString", "--__proto__", "--=", "-")
     const argument = fc.oneof(
       flag,
       word,
       fc.tuple(flag, word).map((parts) => parts.join("=")),
     )
-    const property = fc.property(fc.array(argument, { maxLength: 4 }), (argv) => {
-      const parsed = Either.flatMap(parseInvocation(run, route(argv).argv), ({ overrides }) => use(overrides))
-      return Either.isRight(parsed) || parsed.left._tag === "SetupError"
+    const property = fc.asyncProperty(fc.array(argument, { maxLength: 4 }), async (argv) => {
+      const { flags, error } = await parseLine(["run", ...argv])
+      const usable = error ? Either.left(error) : use(flags.overrides)
+      return Either.isRight(usable) || (usable.left._tag === "SetupError" && usable.left.message !== "")
     })
-    fc.assert(property, runs)
+    await fc.assert(property, runs)
   })
 
-  it("keep the task's words and a criterion exactly, whatever they hold", () => {
-    const text = fc.string({ unit: "grapheme", minLength: 1 })
-    const property = fc.property(fc.array(text), text, (words, criterion) => {
-      const parsed = Either.getOrThrow(parseInvocation(run, [`--success=${criterion}`, "--", ...words]))
-      expect(parsed).toMatchObject({ words, flags: { success: [criterion] } })
+  it("keep the task's words, a criterion and a command, whatever they hold", async () => {
+    const tricky = fc.constantFrom("on", "no", "run", "add", "--", "-c", "--help", "--wizard", "--json=x", "a\nb", " ")
+    const text = fc.oneof(tricky, fc.string({ unit: "grapheme", minLength: 1 }))
+    const property = fc.asyncProperty(fc.array(text), text, text, async (task, criterion, command) => {
+      const success = `is ${criterion}.`
+      const { flags } = await parseLine(["run", "--yes", `--success=${success}`, `--test=${command}`, "--", ...task])
+      expect(flags).toMatchObject({ task, success: [success], overrides: [{ values: { test_command: command } }] })
     })
-    fc.assert(property, runs)
+    await fc.assert(property, runs)
   })
 
   it("from any document are usable, or refused with a message", () => {

@@ -1,24 +1,33 @@
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
 import * as FiberId from "effect/FiberId"
 import * as Option from "effect/Option"
 import { exitCodes } from "../../domain/Task.ts"
 import { concludeFailure, resultWithoutWork } from "../../task/conclude.ts"
-import { dispatch } from "./dispatch.ts"
-import { report } from "./output.ts"
-import { hasSwitch, route } from "./parse.ts"
+import { loop } from "./commands/index.ts"
+import { route } from "./guard.ts"
+import { print, report } from "./output.ts"
+import { parse } from "./parse.ts"
 import { hasShownResult, jsonRenderer } from "./render.ts"
 
-const chosen = route(process.argv.slice(2))
+const line = route(loop, process.argv.slice(2))
+
+/** Runs the command that the line names, and gives its exit code. */
+const command = parse(loop.descriptor, line).pipe(
+  Effect.flatMap(Either.match({ onLeft: print, onRight: loop.handler })),
+  Effect.as(0),
+  Effect.catchTag("NonZeroExit", ({ code }) => Effect.succeed(code)),
+)
 
 const program = Effect.gen(function* () {
-  const exit = yield* Effect.exit(Effect.interruptible(dispatch(chosen)))
-  if (Exit.isSuccess(exit)) return typeof exit.value === "number" ? exit.value : 0
+  const exit = yield* Effect.exit(Effect.interruptible(command))
+  if (Exit.isSuccess(exit)) return exit.value
   const conclusion = concludeFailure(exit.cause)
   const hasSaidSo = hasShownResult()
   if (!hasSaidSo || conclusion.status !== "interrupted") yield* report(`loop: ${conclusion.reason}`, "red")
   // `loop run --json` ends with a result even when the task never began.
-  if (!hasSaidSo && chosen.name === "run" && hasSwitch(chosen.argv, "json")) {
+  if (!hasSaidSo && line.path[1] === "run" && line.given.some(({ name }) => name === "json")) {
     yield* jsonRenderer({ type: "result", ...resultWithoutWork(conclusion) })
   }
   return conclusion.exitCode

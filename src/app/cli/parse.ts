@@ -1,106 +1,40 @@
-import { parseArgs } from "node:util"
+import * as CliConfig from "@effect/cli/CliConfig"
+import * as Descriptor from "@effect/cli/CommandDescriptor"
+import * as FileSystem from "@effect/platform/FileSystem"
+import * as Path from "@effect/platform/Path"
+import { Terminal } from "@effect/platform/Terminal"
+import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { closest } from "fastest-levenshtein"
-import { deepMerge } from "../../config/merge.ts"
-import { makeSource } from "../../config/sources.ts"
+import * as Layer from "effect/Layer"
 import { SetupError } from "../../domain/errors.ts"
-import type { Command, Flag, Flags, Invocation } from "./Command.ts"
-import { taskFlags } from "./flags.ts"
+import { type CommandLine, inOrder } from "./guard.ts"
 
-const usage = (message: string) => Either.left(new SetupError({ message }))
+const help = Effect.promise(() => import("./help.ts"))
 
-const everywhere: Flags = { help: { short: "h", help: "" }, version: { short: "v", help: "" } }
+// The guard has refused unknown flags by now, so the library need not look for misspelt ones.
+const config = CliConfig.make({ isCaseSensitive: true, showBuiltIns: false, autoCorrectLimit: Number.POSITIVE_INFINITY })
+
+/** Parsing asks nothing and opens nothing: each command checks its own paths, which may be pipes or under `--directory`. */
+const noSurroundings = Layer.mergeAll(FileSystem.layerNoop({}), Path.layer, Layer.mock(Terminal, {}))
+
+/** The library's reading of a line: the values for a handler, or one of its own flags. */
+export const readLine = <A>(root: Descriptor.Command<A>, line: CommandLine) =>
+  inOrder(line).pipe(
+    Effect.flatMap((args) => Descriptor.parse(root, args, config)),
+    Effect.provide(noSurroundings),
+  )
 
 /**
- * A task may start with a dash, as a pasted list does. No flag has a space before its `=`, and no group of short
- * flags has a thousand letters, which Node would take quadratic time to split.
+ * Gives the values for the root's handler, or on the left the text that `--help` and its like ask for. It stands in for
+ * `Command.run`, which prints errors itself, in colour wherever they go, and brings a wizard and a printer to load.
  */
-const isProse = (argument: string) => /^-([^=]*\s|[^-].{1000})/s.test(argument)
-
-/** Node's tokenizer finds flags wherever they stand. It is run leniently, so that the errors can be ours. */
-const tokenize = (argv: ReadonlyArray<string>, flags: Flags) => {
-  const options = Object.fromEntries(
-    Object.entries({ ...everywhere, ...flags }).map(([name, { value, short }]) => [
-      name,
-      { type: value ? "string" : "boolean", ...(short && { short }) } as const,
-    ]),
+export const parse = Effect.fnUntraced(function* <A>(root: Descriptor.Command<A>, line: CommandLine) {
+  const directive = yield* Effect.catchAll(readLine(root, line), ({ error }) =>
+    Effect.flatMap(help, ({ textOf }) => new SetupError({ message: textOf(error) })),
   )
-  const args = argv.map((argument, index) => {
-    // A bare `--resume` has an empty value, which the UI takes as a wish to pick.
-    if (argument === "--resume" && (argv[index + 1] ?? "-").startsWith("-") && !argv.slice(0, index).includes("--"))
-      return "--resume="
-    return isProse(argument) ? `\0${argument}` : argument
-  })
-  const { tokens } = parseArgs({ args, options, strict: false, tokens: true })
-  return tokens.map((token) =>
-    "value" in token && token.value ? { ...token, value: token.value.replace(/^\0/, "") } : token,
-  )
-}
-
-export interface Route {
-  /** Undefined for a bare `loop`. */
-  readonly name: string | undefined
-  readonly argv: ReadonlyArray<string>
-}
-
-/** Finds the command: the first word, or `-p` for `run`, or `--repl`. */
-export const route = (argv: ReadonlyArray<string>): Route => {
-  const tokens = tokenize(argv, taskFlags)
-  const aliases: Record<string, string> = { "-p": "run", "--print": "run", "--repl": "repl" }
-  const token =
-    tokens.find((each) => each.kind === "option" && each.rawName in aliases && argv[each.index] === each.rawName) ??
-    tokens.find(({ kind }) => kind === "positional")
-  if (!token) return { name: undefined, argv }
-  const word = argv[token.index] ?? ""
-  return { name: token.kind === "option" ? aliases[word] : word, argv: argv.toSpliced(token.index, 1) }
-}
-
-export const hasSwitch = (argv: ReadonlyArray<string>, name: string, flags: Flags = taskFlags): boolean =>
-  tokenize(argv, flags).some((token) => token.kind === "option" && token.name === name)
-
-const asSetting = (name: string, flag: Flag, given: unknown) => {
-  const value =
-    flag.value === "LIST"
-      ? String(given)
-          .split(/[\s,]+/)
-          .filter(Boolean)
-      : flag.value
-        ? given
-        : !name.startsWith("no-")
-  return makeSource(
-    `--${name}`,
-    (flag.setting ?? "").split(".").reduceRight((inner, key) => ({ [key]: inner }), value),
-  )
-}
-
-export const parseInvocation = (command: Command, argv: ReadonlyArray<string>): Either.Either<Invocation, SetupError> =>
-  Either.gen(function* () {
-    const flags: Record<string, string | boolean | Array<string>> = {}
-    const words: Array<string> = []
-    for (const token of tokenize(argv, command.flags)) {
-      if (token.kind === "positional") words.push(token.value ?? "")
-      if (token.kind !== "option") continue
-      const { name, rawName, value } = token
-      const flag = Object.hasOwn(command.flags, name) ? command.flags[name] : undefined
-      if (!flag)
-        return yield* usage(
-          `Unknown flag ${rawName}. Did you mean --${closest(name, Object.keys(command.flags))}? See --help.`,
-        )
-      if (!flag.value && value !== undefined) return yield* usage(`${rawName} takes no value.`)
-      if (flag.value && (value === undefined || (!token.inlineValue && /^--[\w-]+$/.test(value))))
-        return yield* usage(`${rawName} needs a value: ${rawName} ${flag.value}`)
-      const earlier = flags[name]
-      if (Array.isArray(earlier)) earlier.push(value ?? "")
-      else flags[name] = flag.repeatable ? [value ?? ""] : (value ?? true)
-    }
-    if (!command.words && words.length > 0) return yield* usage(`Unexpected argument "${words[0]}". See --help.`)
-
-    const sources = yield* Either.all(
-      Object.entries(command.flags).flatMap(([name, flag]) =>
-        flag.setting && name in flags ? [asSetting(name, flag, flags[name])] : [],
-      ),
-    )
-    const overrides =
-      sources.length > 0 ? [{ origin: "flags", values: sources.map(({ values }) => values).reduce(deepMerge) }] : []
-    return { flags: flags as Invocation["flags"], words, directory: String(flags.directory ?? "."), overrides }
-  })
+  if (directive._tag === "BuiltIn") return Either.left(yield* (yield* help).answer(directive.option, root, line))
+  // The extra argument is not shown, as it may be a key: `loop login groq KEY`.
+  if (directive.leftover.length > 0)
+    return yield* new SetupError({ message: `Too many arguments. ${(yield* help).usageOf(line)}` })
+  return Either.right(directive.value)
+})

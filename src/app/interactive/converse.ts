@@ -10,8 +10,7 @@ import { LoadedConfig, projectLayer } from "../../layers.ts"
 import { Optimizer } from "../../learning/optimizer/Optimizer.ts"
 import { Meter } from "../../model/Meter.ts"
 import { Models } from "../../model/Models.ts"
-import type { Invocation } from "../cli/Command.ts"
-import type { taskFlags } from "../cli/flags.ts"
+import { type TaskFlags, testFlagOf } from "../cli/flags.ts"
 import { readContextFile } from "../cli/input.ts"
 import { report } from "../cli/output.ts"
 import { showWhereItWas } from "./commands/conversation.ts"
@@ -72,23 +71,20 @@ const follow = Effect.fnUntraced(function* (frontEnd: FrontEnd, picksConversatio
 
 /** One sitting, from the first line to `quit`. The UI and the REPL differ only in the front end that they open. */
 export const converse = (
-  { flags, directory, overrides }: Invocation<typeof taskFlags>,
+  flags: TaskFlags,
   open: Effect.Effect<FrontEnd, never, ProjectServices | Scope.Scope>,
 ) =>
   Effect.gen(function* () {
-    const attachments = yield* Effect.forEach(flags.context ?? [], readContextFile)
+    const attachments = yield* Effect.forEach(flags.context, readContextFile)
     const frontEnd = yield* open
     const { show, ui } = frontEnd
     const hasStatusLine = ui !== undefined
     const picks = ui !== undefined && flags.resume === ""
     yield* show({ type: "busy", activity: "Starting" })
-    const criteria = {
-      success: flags.success ?? [],
-      failure: flags.failure ?? [],
-      testCommand: flags.test || undefined,
-    }
-    const isolate = flags.isolate ?? false
-    const mayBeChat = "user" in frontEnd && flags.test === undefined
+    const { success, failure, isolate } = flags
+    const test = testFlagOf(flags)
+    const criteria = { success, failure, testCommand: test || undefined }
+    const mayBeChat = "user" in frontEnd && test === undefined
     const interaction = makeInteraction({ show, hasStatusLine, criteria, attachments, isolate, mayBeChat })
     const services = Layer.scoped(Interaction, interaction).pipe(
       Layer.provideMerge(interactionLayer(picks ? { ...flags, resume: undefined } : flags, "nextLine" in frontEnd)),
@@ -103,7 +99,7 @@ export const converse = (
   }).pipe(
     Effect.scoped,
     Meter.within({}),
-    Effect.provide(projectLayer(directory, overrides)),
+    Effect.provide(projectLayer(flags.directory, flags.overrides)),
     Effect.tap(({ saved }) => (saved ? report(`\nTo carry on: loop --resume ${saved}`, "dim") : Effect.void)),
     Effect.map(({ exitCode }) => exitCode),
   )

@@ -1,6 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { Invocation } from "../cli/Command.ts"
-import type { taskFlags } from "../cli/flags.ts"
+import type { TaskFlags } from "../cli/flags.ts"
 import { isUserThere } from "../cli/terminalUser.ts"
 import { converse } from "./converse.ts"
 import { showAsJson, showAsLines } from "./lineOutput.ts"
@@ -12,8 +11,8 @@ const openScript = Effect.map(openLines({ crlfDelay: Number.POSITIVE_INFINITY })
   return Effect.promise(async (): Promise<string | undefined> => (await iterator.next()).value)
 })
 
-export const runRepl = (invocation: Invocation<typeof taskFlags>) => {
-  const { json } = invocation.flags
+export const run = (flags: TaskFlags) => {
+  const { json } = flags
   const script = Effect.map(openScript, (nextLine) => ({ nextLine, show: json ? showAsJson : showAsLines() }))
-  return converse(invocation, isUserThere() && !json ? openPrompt : script)
+  return converse(flags, isUserThere() && !json ? openPrompt : script)
 }

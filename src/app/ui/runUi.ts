@@ -5,8 +5,7 @@ import { Environment } from "../../domain/Environment.ts"
 import { homeFolder, isInside } from "../../host/paths.ts"
 import { ripgrep } from "../../host/ripgrep.ts"
 import { Workspace } from "../../host/Workspace.ts"
-import type { Invocation } from "../cli/Command.ts"
-import type { taskFlags } from "../cli/flags.ts"
+import type { TaskFlags } from "../cli/flags.ts"
 import { listCommands } from "../interactive/commands/index.ts"
 import { converse } from "../interactive/converse.ts"
 import type { ProjectServices } from "../interactive/layers.ts"
@@ -48,4 +47,4 @@ const open = Effect.gen(function* () {
   })
 })
 
-export const runUi = (invocation: Invocation<typeof taskFlags>) => converse(invocation, open)
+export const runUi = (flags: TaskFlags) => converse(flags, open)

@@ -245,7 +245,7 @@ describe.skipIf(!hasRedis)("the queue", { timeout: 180_000 }, () => {
     await expectFailure(loop(project, ["worker", "--queue", `redis://:sesame@${address}`]), "WRONGPASS")
     await expectFailure(loop(project, ["worker", "--queue", `${redis.url}/99`]), "out of range")
     await expectFailure(loop(project, ["worker", "--queue", `redis://:${PASSWORD}@${address}`]), "needs a URL like")
-    await expectFailure(loop(project, ["worker"]), "Name the queue")
+    await expectFailure(loop(project, ["worker"]), "--queue")
 
     await startWorker(redis, server)
     const running = loop(project, [...args, ...redis.flags])

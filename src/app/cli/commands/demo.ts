@@ -22,9 +22,8 @@ import { runTask } from "../../../task/runTask.ts"
 import { CORRECTION, firstDayFiles, firstDayModel, firstDayTask } from "../../demo/firstDay.ts"
 import { sampleFiles, sampleTask } from "../../demo/sample.ts"
 import { simulatedModel } from "../../demo/simulated.ts"
-import { defineCommand } from "../Command.ts"
 import { describeEvent } from "../describe.ts"
-import { commonFlags } from "../flags.ts"
+import type { demoFlags, Parsed } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
 const TASKS_BEFORE = 10
@@ -132,8 +131,4 @@ const play = Effect.fnUntraced(function* (say: Say) {
   return { simulated: true, learned, ...lessons }
 })
 
-export const command = defineCommand({
-  summary: "Watch loop learn a fact, a rule and lessons, offline, with a simulated model.",
-  flags: { json: commonFlags.json, debug: commonFlags.debug },
-  run: ({ flags }) => (flags.json ? Effect.flatMap(play(silence), printJson) : play(print)),
-})
+export const run = (flags: Parsed<typeof demoFlags>) => (flags.json ? Effect.flatMap(play(silence), printJson) : play(print))

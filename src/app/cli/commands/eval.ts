@@ -3,7 +3,6 @@ import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { notice } from "../../../domain/Event.ts"
-import { SetupError } from "../../../domain/errors.ts"
 import { exitCodes } from "../../../domain/Task.ts"
 import { plural } from "../../../domain/text.ts"
 import { formatSpend } from "../../../domain/Usage.ts"
@@ -17,16 +16,13 @@ import { formatEval } from "../../../learning/eval/format.ts"
 import { ModelSource } from "../../../model/ModelSource.ts"
 import { lessonsInUse } from "../../../storage/lessons.ts"
 import { pruneIfDue } from "../../../storage/upkeep.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags, limitFlags, modelFlags, queueFlags, taskFlags } from "../flags.ts"
-import { amountFlag, countFlag } from "../numberFlag.ts"
+import type { evalFlags, Parsed } from "../flags.ts"
 import { print, printJson, report, table } from "../output.ts"
 
 const evalLayer = (queue: string | undefined) =>
   Layer.mergeAll(replayerLayer(queue), Snapshots.layer, Scratch.layer).pipe(Layer.provideMerge(ModelSource.layer))
 
-const chooseExperiment = Effect.fnUntraced(function* ([file, extra]: ReadonlyArray<string>, directory: string) {
-  if (extra) return yield* new SetupError({ message: `Unexpected argument "${extra}". Give one file.` })
+const chooseExperiment = Effect.fnUntraced(function* (file: string | undefined, directory: string) {
   if (file) return yield* readExperiment(existsSync(file) ? file : resolve(directory, file))
   const { lessons } = yield* Effect.provide(lessonsInUse, stateLayer(directory))
   if (lessons.length > 0) return lessonsExperiment
@@ -35,30 +31,13 @@ const chooseExperiment = Effect.fnUntraced(function* ([file, extra]: ReadonlyArr
   return lessonsExperiment
 })
 
-export const command = defineCommand({
-  summary: "Run variants over tasks and compare them. With no file: the lessons in use against none.",
-  words: "[FILE]",
-  flags: {
-    repeats: { value: "N", help: "Runs of each task for each variant. Default: the file's, or 1." },
-    concurrency: { value: "N", help: "Runs at a time. Default: 4." },
-    "max-total-cost": {
-      value: "DOLLARS",
-      help: "Stop at this cost. The same command goes on from there. Default: 20.",
-    },
-    fresh: { help: "Run everything again, and fetch the tasks' repositories anew." },
-    "no-judge": { ...taskFlags["no-judge"], help: "Score by the tests alone." },
-    ...queueFlags,
-    ...commonFlags,
-    ...modelFlags,
-    ...limitFlags,
-  },
-  run: Effect.fnUntraced(function* ({ flags, words, directory, overrides }) {
-    const chosen = yield* Effect.provide(chooseExperiment(words, directory), diskFileSystem)
-    const experiment = { ...chosen, repeats: (yield* countFlag("repeats", flags.repeats)) ?? chosen.repeats }
+export const run = Effect.fnUntraced(function* ({ directory, overrides, ...flags }: Parsed<typeof evalFlags>) {
+    const chosen = yield* Effect.provide(chooseExperiment(flags.file, directory), diskFileSystem)
+    const experiment = { ...chosen, repeats: flags.repeats ?? chosen.repeats }
     const evaluation = evaluate(experiment, {
-      concurrency: (yield* countFlag("concurrency", flags.concurrency)) ?? 4,
-      maxCost: (yield* amountFlag("max-total-cost", flags["max-total-cost"])) ?? 20,
-      fresh: flags.fresh ?? false,
+      concurrency: flags.concurrency,
+      maxCost: flags.maxTotalCost,
+      fresh: flags.fresh,
       onStart: ({ tasks, variants, runs, done }) =>
         report(
           `${plural(variants, "variant")} on ${plural(tasks, "task")}: ${plural(runs, "run")}${done > 0 ? `, ${done} of them done before` : ""}.`,
@@ -83,5 +62,4 @@ export const command = defineCommand({
       "red",
     )
     return exitCodes[shortfall.cause]
-  }),
-})
+  })

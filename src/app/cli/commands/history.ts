@@ -4,8 +4,7 @@ import { oneLine, toMinute } from "../../../domain/text.ts"
 import { formatCost } from "../../../domain/Usage.ts"
 import { stateLayer } from "../../../layers.ts"
 import { readEpisode, readHistory, recentHistory } from "../../../storage/episodes.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags } from "../flags.ts"
+import type { historyFlags, Parsed } from "../flags.ts"
 import { print, printJson, table } from "../output.ts"
 
 const SHOWN = 20
@@ -25,17 +24,12 @@ export const historyTable = Effect.map(recentHistory(SHOWN), ({ count, recent })
   return table([["ID", "TIME (UTC)", "STATUS", "SCORE", "GEN", "COST", "TASK"], ...rows]) + older
 })
 
-export const command = defineCommand({
-  summary: "List the recorded tasks, oldest first, or print one whole as JSON.",
-  words: "[ID]",
-  flags: commonFlags,
-  run: ({ flags, words: [id], directory }) =>
+export const run = ({ id, json, directory }: Parsed<typeof historyFlags>) =>
     Effect.gen(function* () {
       if (id === undefined)
-        return yield* flags.json ? Effect.flatMap(readHistory, printJson) : Effect.flatMap(historyTable, print)
+        return yield* json ? Effect.flatMap(readHistory, printJson) : Effect.flatMap(historyTable, print)
       const episode = yield* readEpisode(id)
       return yield* episode
         ? printJson(episode)
         : new SetupError({ message: `No task has the id "${id}". See \`loop history\`.` })
-    }).pipe(Effect.provide(stateLayer(directory))),
-})
+    }).pipe(Effect.provide(stateLayer(directory)))

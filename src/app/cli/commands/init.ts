@@ -9,14 +9,10 @@ import { SetupError } from "../../../domain/errors.ts"
 import { detectTests } from "../../../host/tests/detect.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { stateLayer } from "../../../layers.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags } from "../flags.ts"
+import type { initFlags, Parsed } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
-export const command = defineCommand({
-  summary: "Write a commented config for this project. One that exists is left as it is.",
-  flags: { ...commonFlags, global: { help: "Write your own config, for all projects." } },
-  run: ({ flags, directory }) =>
+export const run = ({ directory, ...flags }: Parsed<typeof initFlags>) =>
     Effect.gen(function* () {
       const fs = yield* FileSystem
       const { root } = yield* Workspace
@@ -36,5 +32,4 @@ export const command = defineCommand({
       yield* flags.json
         ? printJson({ path, created })
         : print(created ? `Wrote ${path}` : `${path} already exists, and is unchanged.`)
-    }).pipe(Effect.provide(stateLayer(directory))),
-})
+    }).pipe(Effect.provide(stateLayer(directory)))

@@ -10,11 +10,10 @@ import type { LessonChange } from "../../../learning/optimizer/generations.ts"
 import { readGenerations } from "../../../learning/optimizer/generations.ts"
 import { acceptDraft, addLesson, forgetLesson, readLearned, rollBack } from "../../../learning/optimizer/learned.ts"
 import { lessonsInUse } from "../../../storage/lessons.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags } from "../flags.ts"
+import type { commonFlags, Parsed } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
-const WORDS = "[diff|log|add TEXT|forget N|accept|rollback [GEN]|export [FILE]]"
+export const LEARNED_WORDS = "[diff|log|add TEXT|forget N|accept|rollback [GEN]|export [FILE]]"
 
 const shown = <A>(data: A, format: (data: A) => string) => ({ data, text: format(data) })
 
@@ -42,7 +41,6 @@ export const runLearned = Effect.fnUntraced(function* ([action, ...rest]: Readon
   const isNumber = /^\d{1,9}$/.test(argument)
 
   if (action === "add") return shown(yield* addLesson(argument, { check }), formatAdded)
-  if (check !== undefined) return yield* new SetupError({ message: "--check goes with `loop learned add TEXT`." })
   if (action === undefined) return shown(yield* readLearned, formatLearned)
   if (action === "diff" && !argument) {
     const learned = yield* readLearned
@@ -60,19 +58,13 @@ export const runLearned = Effect.fnUntraced(function* ([action, ...rest]: Readon
     const path = argument ? resolve((yield* Workspace).directory, argument) : undefined
     return shown(yield* exportLessons(path), formatExport)
   }
-  return yield* new SetupError({ message: `Cannot do "${[action, ...rest].join(" ")}". Use: loop learned ${WORDS}` })
+  return yield* new SetupError({ message: `Cannot do "${[action, ...rest].join(" ")}". Use: loop learned ${LEARNED_WORDS}` })
 })
 
-export const command = defineCommand({
-  summary: "Show the rules, lessons and facts in use, or change them.",
-  words: WORDS,
-  flags: {
-    check: { value: "CMD", help: "With add: a command that fails if the rule is broken. It runs after each round." },
-    ...commonFlags,
-  },
-  run: ({ flags, words, directory }) =>
-    runLearned(words, flags.check).pipe(
-      Effect.flatMap(({ data, text }) => (flags.json ? printJson(data) : print(text))),
+type Flags = Parsed<typeof commonFlags> & { readonly words: ReadonlyArray<string>; readonly check?: string }
+
+export const run = ({ words, check, json, directory }: Flags) =>
+    runLearned(words, check).pipe(
+      Effect.flatMap(({ data, text }) => (json ? printJson(data) : print(text))),
       Effect.provide(stateLayer(directory)),
-    ),
-})
+    )

@@ -12,8 +12,7 @@ import { Settings } from "../../../domain/Settings.ts"
 import { paragraphs } from "../../../domain/text.ts"
 import { projectLayer } from "../../../layers.ts"
 import { catalog, providerName } from "../../../model/catalog.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags } from "../flags.ts"
+import type { loginFlags, Parsed } from "../flags.ts"
 import { readPipedInput } from "../input.ts"
 import { print, report } from "../output.ts"
 import { askOnTerminal, isUserThere } from "../terminalUser.ts"
@@ -60,17 +59,9 @@ const loginToServer = (name: string, server: McpServer, remove: boolean) =>
     ),
   )
 
-const { directory, debug } = commonFlags
-
-export const command = defineCommand({
-  summary: "Store a provider's key, typed or piped in, or sign in to an MCP server.",
-  words: "NAME",
-  flags: { directory, debug, remove: { help: "Delete the stored key or tokens." } },
-  run: ({ flags: { remove = false }, words, directory }) =>
+export const run = ({ name = "", remove, directory }: Parsed<typeof loginFlags>) =>
     Effect.gen(function* () {
       const { servers, problems } = yield* configuredServers
-      // A key that was typed after the name must not be echoed.
-      const name = words.length === 1 ? (words[0] ?? "") : ""
       const provider = providerName(name)
       if (provider && takesKey(provider))
         return yield* remove ? Effect.map(removeKey(provider), removed(provider)) : loginToProvider(provider)
@@ -81,5 +72,4 @@ export const command = defineCommand({
       return yield* new SetupError({
         message: paragraphs(`Usage: loop login NAME, with one of ${names}.`, ...problems),
       })
-    }).pipe(Effect.flatMap(print), Effect.provide(projectLayer(directory, []))),
-})
+    }).pipe(Effect.flatMap(print), Effect.provide(projectLayer(directory, [])))

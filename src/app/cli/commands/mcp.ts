@@ -5,9 +5,8 @@ import { printable } from "../../../domain/text.ts"
 import { LoadedConfig, outsideLayer, projectLayer } from "../../../layers.ts"
 import { serve } from "../../mcp/serve.ts"
 import { makeMcpTools } from "../../mcp/tools.ts"
-import { defineCommand } from "../Command.ts"
 import { describeEvent } from "../describe.ts"
-import { serverFlags, taskFlags } from "../flags.ts"
+import { type mcpFlags, type Parsed, testFlagOf } from "../flags.ts"
 import { report } from "../output.ts"
 
 const describe = (event: Event) =>
@@ -17,15 +16,11 @@ const describe = (event: Event) =>
       .join("\n"),
   )
 
-export const command = defineCommand({
-  summary: "Serve run, judge and learned to other agents and editors, over MCP on stdio.",
-  flags: { ...serverFlags, isolate: taskFlags.isolate },
-  run: ({ flags, directory, overrides }) =>
+export const run = (flags: Parsed<typeof mcpFlags>) =>
     Effect.gen(function* () {
       const { warning } = yield* LoadedConfig
       if (warning) yield* report(warning)
-      yield* serve(makeMcpTools({ isolate: flags.isolate ?? false, test: flags.test }), describe)
+      yield* serve(makeMcpTools({ isolate: flags.isolate, test: testFlagOf(flags) }), describe)
     }).pipe(
-      Effect.provide(Layer.provideMerge(outsideLayer({ yes: flags.yes ?? false }), projectLayer(directory, overrides))),
-    ),
-})
+      Effect.provide(Layer.provideMerge(outsideLayer({ yes: flags.yes }), projectLayer(flags.directory, flags.overrides))),
+    )

@@ -20,9 +20,7 @@ import { replaySettings } from "../../../learning/replay/Replayer.ts"
 import { ModelSource } from "../../../model/ModelSource.ts"
 import { Models } from "../../../model/Models.ts"
 import { pruneIfDue } from "../../../storage/upkeep.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags, modelFlags } from "../flags.ts"
-import { countFlag } from "../numberFlag.ts"
+import type { mineFlags, Parsed } from "../flags.ts"
 import { print, printJson, report } from "../output.ts"
 import { askOnTerminal, isUserThere } from "../terminalUser.ts"
 
@@ -87,32 +85,18 @@ const entryOf = Effect.fnUntraced(function* (mined: MinedTask) {
   return { commit, kind: kindOf(mined), group: groupOf(mined), task, test, subdirectory: directory, heldOut, scoring }
 })
 
-export const command = defineCommand({
-  summary: "Make tasks from git history, or from today's code: changes that turn failing tests into passing ones.",
-  flags: {
-    synthetic: { help: "Take tested functions out of today's code, in place of mining history." },
-    limit: { value: "N", help: "The most tasks to keep. Default: 50." },
-    commits: { value: "N", help: "The most commits to examine, newest first. Default: 500." },
-    test: { value: "CMD", setting: "test_command", help: "Runs the tests. Default: from the project's files." },
-    fetch: { help: "Download the Go modules that old commits need." },
-    out: { value: "FILE", help: "Also write the tasks to a file, for `loop eval`." },
-    concurrency: { value: "N", help: "Commits or functions tested at a time. Default: 2." },
-    "no-llm": { help: "Use each commit's message as its task, and call no model." },
-    ...commonFlags,
-    ...modelFlags,
-  },
-  run: ({ flags, directory, overrides }) =>
+export const run = ({ directory, overrides, ...flags }: Parsed<typeof mineFlags>) =>
     Effect.gen(function* () {
       const { warning } = yield* LoadedConfig
       if (warning) yield* notice(warning)
       const say = flags.json ? report : print
       const options: MineOptions = {
         kind: flags.synthetic ? "synthetic" : "commit",
-        limit: (yield* countFlag("limit", flags.limit)) ?? 50,
-        commits: (yield* countFlag("commits", flags.commits)) ?? 500,
-        concurrency: (yield* countFlag("concurrency", flags.concurrency)) ?? 2,
-        useModel: !flags["no-llm"],
-        fetch: Boolean(flags.fetch),
+        limit: flags.limit,
+        commits: flags.commits,
+        concurrency: flags.concurrency,
+        useModel: !flags.noLlm,
+        fetch: flags.fetch,
         onStart: (test, commits) =>
           report(
             `Examining ${commits === undefined ? "today's functions" : `up to ${plural(commits, "commit")}`} with: ${test}`,
@@ -131,5 +115,4 @@ export const command = defineCommand({
       if (flags.json) yield* printJson(entries)
       yield* pruneIfDue(0)
       return tasks.length > 0 ? 0 : exitCodes.failed
-    }).pipe(Effect.provide(Layer.provideMerge(miningLayer, projectLayer(directory, overrides)))),
-})
+    }).pipe(Effect.provide(Layer.provideMerge(miningLayer, projectLayer(directory, overrides))))

@@ -9,8 +9,7 @@ import { formatCycle, formatWork } from "../../../learning/optimizer/format.ts"
 import { Optimizer } from "../../../learning/optimizer/Optimizer.ts"
 import type { CycleReport, Work } from "../../../learning/optimizer/Report.ts"
 import { ModelSource } from "../../../model/ModelSource.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags, limitFlags, modelFlags, queueFlags } from "../flags.ts"
+import type { optimizeFlags, Parsed } from "../flags.ts"
 import { print, printJson, report } from "../output.ts"
 
 const PROGRESS_EVERY_MS = 2000
@@ -26,24 +25,7 @@ const showProgress = (budget: number) => {
     })
 }
 
-export const command = defineCommand({
-  summary: "Learn from the recorded tasks: draft lessons, replay the tasks, and promote a draft that proves better.",
-  flags: {
-    once: { help: "Run one cycle on the tasks that there are. Without it, keep watching for new tasks." },
-    budget: { value: "N", setting: "optimizer.max_replays", help: "The most replays in a cycle. Default: 50." },
-    strategy: { value: "lessons|gepa", setting: "optimizer.strategy", help: "How to draft. Default: lessons." },
-    concurrency: { value: "N", setting: "optimizer.concurrency", help: "Replays at a time. Default: 4." },
-    "max-cost-per-day": {
-      value: "DOLLARS",
-      setting: "optimizer.max_cost_per_day",
-      help: "What learning may spend in a day. Default: 2.",
-    },
-    ...queueFlags,
-    ...commonFlags,
-    ...modelFlags,
-    ...limitFlags,
-  },
-  run: ({ flags, directory, overrides }) =>
+export const run = ({ directory, overrides, ...flags }: Parsed<typeof optimizeFlags>) =>
     Effect.gen(function* () {
       const { warning } = yield* LoadedConfig
       if (warning) yield* notice(warning)
@@ -74,5 +56,4 @@ export const command = defineCommand({
           Layer.provideMerge(projectLayer(directory, overrides)),
         ),
       ),
-    ),
-})
+    )

@@ -7,8 +7,7 @@ import { stateLayer } from "../../../layers.ts"
 import { readReport } from "../../../learning/report/data.ts"
 import { renderPage } from "../../../learning/report/page.ts"
 import { Storage } from "../../../storage/Storage.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags } from "../flags.ts"
+import type { reportFlags, Parsed } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
 const DEFAULT_NAME = "report.html"
@@ -22,13 +21,7 @@ const writeTo = (path: string, page: string) =>
     catch: (error) => new SetupError({ message: `Could not write ${path} (${messageOf(error)}). Check --out.` }),
   })
 
-export const command = defineCommand({
-  summary: "Write one HTML page of scores, costs, lessons and experiments, and print its path.",
-  flags: {
-    out: { value: "FILE", help: "Where to write it. Default: report.html in loop's state folder." },
-    ...commonFlags,
-  },
-  run: ({ flags, directory }) =>
+export const run = ({ directory, ...flags }: Parsed<typeof reportFlags>) =>
     Effect.gen(function* () {
       const workspace = yield* Workspace
       const data = yield* readReport
@@ -36,5 +29,4 @@ export const command = defineCommand({
       const path = flags.out ? resolve(workspace.directory, flags.out) : join(workspace.state, DEFAULT_NAME)
       yield* flags.out ? writeTo(path, page) : (yield* Storage).write(DEFAULT_NAME, page)
       yield* flags.json ? printJson({ path, ...data }) : print(path)
-    }).pipe(Effect.provide(stateLayer(directory))),
-})
+    }).pipe(Effect.provide(stateLayer(directory)))

@@ -1,13 +1,11 @@
 import * as Effect from "effect/Effect"
-import { SetupError } from "../../../domain/errors.ts"
 import { oneLine, toMinute } from "../../../domain/text.ts"
 import { Snapshots } from "../../../host/snapshots/Snapshots.ts"
 import { projectLayer } from "../../../layers.ts"
 import { findCheckpoint, type PastTask, pastTasks, rewindTo } from "../../../task/undo/rewind.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags } from "../flags.ts"
+import type { rewindFlags, Parsed } from "../flags.ts"
 import { print, printJson, table } from "../output.ts"
-import { keepGitFlag, showOutcome } from "./undo.ts"
+import { showOutcome } from "./undo.ts"
 
 const TASKS_SHOWN = 10
 const STEPS_SHOWN = 5
@@ -36,22 +34,10 @@ export const checkpointTable = (tasks: ReadonlyArray<PastTask>, all = false): st
   return rows.length > 0 ? table([["N", "TIME (UTC)", "CHECKPOINT"], ...rows]) : "No task has run here yet."
 }
 
-export const command = defineCommand({
-  summary: "List the checkpoints, or put the files back as they were N tasks ago. `loop undo` reverses that.",
-  words: "[N[.STEP]]",
-  flags: {
-    ...commonFlags,
-    ...keepGitFlag,
-    force: { help: "Put back all of git's state, your own commits and branches too." },
-    all: { help: "List every checkpoint." },
-  },
-  run: ({ flags, words: [name, ...more], directory, overrides }) =>
+export const run = ({ checkpoint: name, directory, ...flags }: Parsed<typeof rewindFlags>) =>
     Effect.gen(function* () {
-      if (more.length > 0) return yield* new SetupError({ message: "Name one checkpoint, as in `loop rewind 2`." })
       const tasks = yield* pastTasks()
       if (name === undefined)
         return yield* flags.json ? printJson(checkpointsOf(tasks).flat()) : print(checkpointTable(tasks, flags.all))
-      const options = { force: flags.force, keepGit: flags["keep-git"] }
-      return yield* showOutcome(yield* rewindTo(yield* findCheckpoint(tasks, name), options), flags.json)
-    }).pipe(Effect.provide(Snapshots.layer), Effect.provide(projectLayer(directory, overrides))),
-})
+      return yield* showOutcome(yield* rewindTo(yield* findCheckpoint(tasks, name), { force: flags.force, keepGit: flags.keepGit }), flags.json)
+    }).pipe(Effect.provide(Snapshots.layer), Effect.provide(projectLayer(directory, [])))

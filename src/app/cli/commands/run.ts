@@ -8,8 +8,7 @@ import { paragraphs, tagged } from "../../../domain/text.ts"
 import { User } from "../../../host/User.ts"
 import { LoadedConfig, outsideLayer, projectLayer, userAgentLayer } from "../../../layers.ts"
 import { runTask } from "../../../task/runTask.ts"
-import { defineCommand, type Invocation } from "../Command.ts"
-import { taskFlags } from "../flags.ts"
+import { type Parsed, type runFlags, testFlagOf } from "../flags.ts"
 import { readContextFile, readPipedInput } from "../input.ts"
 import { report } from "../output.ts"
 import { jsonRenderer } from "../render.ts"
@@ -25,44 +24,42 @@ const askForList = Effect.fnUntraced(function* (question: string) {
 })
 
 /** From the arguments and what is piped in, or else by asking. */
-const readTask = Effect.fnUntraced(function* ({ words, flags }: Invocation<typeof taskFlags>) {
-  const typed = words.join(" ").trim()
-  const files = yield* Effect.forEach(flags.context ?? [], readContextFile)
+const readTask = Effect.fnUntraced(function* (flags: Parsed<typeof runFlags>) {
+  const typed = flags.task.join(" ").trim()
+  const files = yield* Effect.forEach(flags.context, readContextFile)
   const piped = (yield* readPipedInput(typed !== "")).trim()
   const given = typed ? paragraphs(typed, tagged("stdin", piped)) : piped
   const asks = given === "" && isUserThere()
   const text = asks ? (yield* askOnTerminal("Task: ")).trim() : given
   if (text === "") return yield* new SetupError({ message: 'No task was given. Try: loop run "fix the failing test"' })
+  const orAsk = (criteria: Array<string>, question: string) =>
+    asks && criteria.length === 0 ? askForList(question) : Effect.succeed(criteria)
   return {
     text: paragraphs(text, ...files),
-    success: flags.success ?? (asks ? yield* askForList("Success criterion (Enter to go on): ") : []),
-    failure: flags.failure ?? (asks ? yield* askForList("Failure criterion (Enter to start): ") : []),
-    testCommand: flags.test || undefined,
+    success: yield* orAsk(flags.success, "Success criterion (Enter to go on): "),
+    failure: yield* orAsk(flags.failure, "Failure criterion (Enter to start): "),
+    testCommand: testFlagOf(flags) || undefined,
   }
 })
 
-export const command = defineCommand({
-  summary: "Do one task. The answer goes to stdout; progress, verdict and cost go to stderr.",
-  words: "[TASK…]",
-  flags: taskFlags,
-  run: (invocation) => {
-    const { flags, directory, overrides } = invocation
+export const run = (flags: Parsed<typeof runFlags>) => {
+    const { directory, overrides } = flags
     // Only typed words make a rule: piped text may be anyone's.
-    const rule = toRemember(invocation.words.join(" "))
+    const rule = toRemember(flags.task.join(" "))
     if (rule)
       return Effect.flatMap(
         Effect.promise(() => import("./learned.ts")),
-        ({ command }) => command.run({ ...invocation, words: ["add", rule] }),
+        (learned) => learned.run({ ...flags, words: ["add", rule] }),
       )
     const services = Conversation.saved(flags).pipe(
-      Layer.provideMerge(outsideLayer({ yes: flags.yes ?? false })),
+      Layer.provideMerge(outsideLayer({ yes: flags.yes })),
       Layer.provideMerge(projectLayer(directory, overrides)),
       Layer.provideMerge(isUserThere() ? Layer.succeed(User, lineUser(askOnTerminal)) : Layer.empty),
     )
     const running = Effect.gen(function* () {
       const { warning } = yield* LoadedConfig
       if (warning) yield* notice(warning)
-      const task = yield* readTask(invocation)
+      const task = yield* readTask(flags)
       const { result } = flags.isolate
         ? yield* (yield* isolation).runIsolated(userAgentLayer, task)
         : yield* Effect.provide(runTask(task), userAgentLayer)
@@ -71,5 +68,4 @@ export const command = defineCommand({
       return result.exitCode
     }).pipe(Effect.provide(services))
     return flags.json ? Effect.provideService(running, Events, jsonRenderer) : running
-  },
-})
+  }

@@ -4,8 +4,7 @@ import { trustedCommands } from "../../../agent/extensions/claude/load.ts"
 import { grantTrust, revokeTrust } from "../../../config/trust.ts"
 import { bullets } from "../../../domain/text.ts"
 import { stateLayer } from "../../../layers.ts"
-import { defineCommand } from "../Command.ts"
-import { commonFlags } from "../flags.ts"
+import type { trustFlags, Parsed } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
 export const changeTrust = Effect.fnUntraced(function* (revoke: boolean) {
@@ -19,12 +18,8 @@ export const changeTrust = Effect.fnUntraced(function* (revoke: boolean) {
   return { trusted, checks, text: revoke ? "This project is no longer trusted." : granted + unasked }
 })
 
-export const command = defineCommand({
-  summary: "Trust this project's config, hooks, commands, rule checks, .claude settings and .mcp.json as they are now.",
-  flags: { ...commonFlags, revoke: { help: "Take the trust back." } },
-  run: ({ flags, directory }) =>
-    changeTrust(flags.revoke ?? false).pipe(
+export const run = ({ directory, ...flags }: Parsed<typeof trustFlags>) =>
+    changeTrust(flags.revoke).pipe(
       Effect.flatMap(({ text, ...json }) => (flags.json ? printJson(json) : print(text))),
       Effect.provide(stateLayer(directory)),
-    ),
-})
+    )

@@ -6,7 +6,7 @@ import { formatCycle } from "../../../learning/optimizer/format.ts"
 import { formatAdded } from "../../../learning/optimizer/formatLearned.ts"
 import { addLesson } from "../../../learning/optimizer/learned.ts"
 import { Optimizer } from "../../../learning/optimizer/Optimizer.ts"
-import { command as learned, runLearned } from "../../cli/commands/learned.ts"
+import { LEARNED_WORDS, runLearned } from "../../cli/commands/learned.ts"
 import { Interaction } from "../Interaction.ts"
 import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
 
@@ -40,8 +40,8 @@ const steer = (typed: string) => {
 
 export const learningCommands = {
   learned: {
-    summary: learned.summary,
-    words: learned.words,
+    summary: "Show the rules, lessons and facts in use, or change them.",
+    words: LEARNED_WORDS,
     anytime: true,
     afterVerdicts: true,
     run: (typed) => reworded(steer(typed)),
