@@ -1,8 +1,9 @@
-// Builds dist/: the launcher, the bundle that it runs, the library, and one file for each heavy library.
+// Builds dist/: the launcher, the bundle that it runs, the library, one file for each heavy library, and compiled code.
 import { createHash } from "node:crypto"
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { basename, join, resolve } from "node:path"
 import { build } from "esbuild"
+import { precompile } from "./precompile.mjs"
 import { slimPrices } from "./slim-prices.mjs"
 
 process.chdir(join(import.meta.dirname, ".."))
@@ -41,8 +42,7 @@ await build({
   plugins: [splitVendors],
   // Code from V8's cache cannot use import().
   supported: { "dynamic-import": false },
-  banner: { js: `(function (require, __filename) { "use strict"; ${metaUrl}` },
-  footer: { js: "})" },
+  banner: { js: `"use strict"; ${metaUrl}` },
 })
 
 const library = {
@@ -65,13 +65,8 @@ await build({
   external: ["effect"],
 })
 
-// The launcher reads one byte a character, which is faster. esbuild escapes strings, but not regular expressions.
-const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`
-const bundle = readFileSync("dist/cli.cjs", "utf8").replace(/[\u0080-\uffff]/g, escapeUnit)
-writeFileSync("dist/cli.cjs", bundle)
-
-await Promise.all([
-  ...[...vendors].map((path) =>
+await Promise.all(
+  [...vendors].map((path) =>
     build({
       ...common,
       entryPoints: [path],
@@ -80,15 +75,30 @@ await Promise.all([
       plugins: [slimPrices],
     }),
   ),
-  build({
-    ...common,
-    entryPoints: ["src/app/cli/launcher.ts"],
-    outfile: "dist/loop.cjs",
-    define: {
-      ...common.define,
-      BUILD_ID: JSON.stringify(createHash("sha256").update(bundle).digest("hex").slice(0, 12)),
-    },
-    banner: { js: "#!/usr/bin/env node" },
-  }),
-])
+)
+
+// The launcher runs these from compiled code, as it does the bundle. None of them may use import().
+const startUpVendors = ["prices", "secretlint", "tui", "yaml"].map((name) => `./vendor/${name}.cjs`)
+
+// The launcher reads one byte a character, which is faster. esbuild escapes strings, but not regular expressions.
+const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`
+const hash = createHash("sha256")
+for (const file of ["cli.cjs", ...startUpVendors]) {
+  const source = readFileSync(`dist/${file}`, "utf8").replace(/[\u0080-\uffff]/g, escapeUnit)
+  writeFileSync(`dist/${file}`, source)
+  hash.update(source)
+}
+
+await build({
+  ...common,
+  entryPoints: ["src/app/cli/launcher.ts"],
+  outfile: "dist/loop.cjs",
+  define: {
+    BUILD_ID: JSON.stringify(hash.digest("hex").slice(0, 12)),
+    START_UP_VENDORS: JSON.stringify(startUpVendors),
+  },
+  banner: { js: "#!/usr/bin/env node" },
+})
 chmodSync("dist/loop.cjs", 0o755)
+
+await precompile(resolve("dist"))

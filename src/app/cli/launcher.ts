@@ -1,22 +1,19 @@
+// The bin, built as CommonJS. It runs the bundle from V8's compiled code, which halves start-up. That code was saved by
+// an earlier run, or else by the build: see scripts/precompile.mjs.
 import { channel } from "node:diagnostics_channel"
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
-import { join } from "node:path"
 import { Script } from "node:vm"
 import { loopFolders } from "../../host/folders.ts"
 
-// The bin, built as CommonJS. It runs the bundle from V8's compiled code, which an earlier run saved: that halves start-up.
-
-/** A hash of the bundle, set by the build. V8 checks only the source's length. */
+/** A hash of the built files, set by the build. V8 checks only a source's length. */
 declare const BUILD_ID: string
+/** The libraries that start-up may load, as the bundle requires them. Set by the build. */
+declare const START_UP_VENDORS: ReadonlyArray<string>
 
-const bundle = join(__dirname, "cli.cjs")
-const folder = join(loopFolders(process.env).cache, "code")
+const folder = `${loopFolders(process.env).cache}/code`
 const build = `${BUILD_ID}-${process.version}`
-// V8 saves the functions that have run, so tasks get a file apart from the commands that run none of theirs.
-const runsTask = process.argv.includes("run") || process.argv.includes("-p")
-const cacheFile = join(folder, `${build}-${runsTask ? "task" : "other"}`)
 
-/** The cache only saves time, so no trouble with it may stop a command. */
+/** Compiled code only saves time, so no trouble with it may stop a command. */
 const quietly = <A>(operation: () => A): A | undefined => {
   try {
     return operation()
@@ -25,40 +22,60 @@ const quietly = <A>(operation: () => A): A | undefined => {
   }
 }
 
-const script = new Script(readFileSync(bundle, "latin1"), {
-  filename: bundle,
-  cachedData: quietly(() => readFileSync(cacheFile)),
-})
+/** The scripts that this user has no compiled code for, by the file to save it in. */
+const unsaved = new Map<string, Script>()
+let hasChangedFlags = false
 
-const saveCache = () => {
-  mkdirSync(folder, { recursive: true, mode: 0o700 })
-  for (const name of readdirSync(folder)) if (!name.startsWith(build)) rmSync(join(folder, name), { force: true })
-  writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData(), { mode: 0o600 })
-  renameSync(`${cacheFile}.${process.pid}`, cacheFile)
+/** Runs a CommonJS file of dist/. `kind` keeps apart the code of runs that use different parts of it. */
+const run = (file: string, kind = ""): unknown => {
+  const name = file.replace(/^.*\/|\.cjs$/g, "")
+  const saved = `${folder}/${build}-${name}${kind}`
+  const own = quietly(() => readFileSync(saved))
+  const cachedData = own ?? quietly(() => readFileSync(`${__dirname}/compiled/${name}`))
+  const source = `(function (require, module, exports, __filename) {${readFileSync(`${__dirname}/${file}`, "latin1")}\n})`
+  const script = new Script(source, { filename: file, cachedData })
+  if (!own || script.cachedDataRejected) unsaved.set(saved, script)
+  const module = { exports: {} }
+  script.runInThisContext()(load, module, module.exports, `${__dirname}/${file}`)
+  return module.exports
 }
 
-const isCached = script.cachedDataRejected === false
-if (!isCached) process.on("exit", (code) => code <= 1 && quietly(saveCache))
+const saveCode = () => {
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  for (const name of readdirSync(folder)) if (!name.startsWith(build)) rmSync(`${folder}/${name}`, { force: true })
+  for (const [path, script] of unsaved) {
+    writeFileSync(`${path}.${process.pid}`, script.createCachedData(), { mode: 0o600 })
+    renameSync(`${path}.${process.pid}`, path)
+  }
+}
+process.on("exit", (code) => code <= 1 && unsaved.size > 0 && !hasChangedFlags && quietly(saveCode))
 
 // `loop` mostly waits, so a heap that grows slowly costs it little. That is asked for only at the model's first
-// answer: with other flags, V8 rejects all compiled code, Node's own included.
+// answer, and not by a run with code to save: V8 rejects code that was compiled under other flags, Node's own included.
 const responses = channel("http.client.response.finish")
 const saveMemory = () => {
   responses.unsubscribe(saveMemory)
+  if (unsaved.size > 0) return
+  hasChangedFlags = true
   process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=20")
 }
-if (isCached) responses.subscribe(saveMemory)
+responses.subscribe(saveMemory)
 
 const slowToLoad = /^node:(child_process|crypto|fs\/promises|readline|stream\/|timers\/)/
+const vendors = new Map<string, unknown>()
 
-/** Node's heavier modules load when something of theirs is first used, and not when they are imported. */
-const loadLazily = (name: string): unknown =>
-  slowToLoad.test(name)
-    ? Object.create(new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : require(name)[key]) }))
-    : require(name)
+/** The bundle's `require`. Node's heavier modules load when something of theirs is first used. */
+const load = (name: string): unknown => {
+  if (slowToLoad.test(name))
+    return Object.create(new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : require(name)[key]) }))
+  if (!START_UP_VENDORS.includes(name)) return require(name)
+  if (!vendors.has(name)) vendors.set(name, run(name))
+  return vendors.get(name)
+}
 
 // Effect reads a stack trace as it loads, which would make V8 index every line of the bundle.
 const { stackTraceLimit } = Error
 Error.stackTraceLimit = 0
-script.runInThisContext()(loadLazily, bundle)
+// V8 saves the functions that have run, so tasks get a file apart from the other commands.
+run("cli.cjs", process.argv.includes("run") || process.argv.includes("-p") ? "" : "-other")
 Error.stackTraceLimit = stackTraceLimit
