@@ -7,7 +7,7 @@ import { Models } from "../model/Models.ts"
 import { findSession, newSession, noteSession, resumeSession } from "../storage/sessions.ts"
 import { Conversation, unsavedSession } from "./context/Conversation.ts"
 import { Instructions } from "./context/Instructions.ts"
-import { knowledgeInUse, systemPromptWith } from "./context/knowledge.ts"
+import { type Knowledge, knowledgeInUse, systemPromptWith } from "./context/knowledge.ts"
 import { type Prefix, textTokens, tokensOf } from "./context/size.ts"
 import { compactNow } from "./context/withinWindow.ts"
 import { sideRun } from "./sideRun.ts"
@@ -15,11 +15,13 @@ import { Tools } from "./tools/Tools.ts"
 
 // What the slash commands do to the conversation. Only `contextUse`, `askAside` and `saveSession` may run during a task.
 
-const currentPrefix = Effect.gen(function* () {
+const prefixWith = Effect.fnUntraced(function* (knowledge: Knowledge) {
   const { brief } = yield* Conversation
-  const system = paragraphs(systemPromptWith(yield* Instructions, yield* knowledgeInUse), brief)
+  const system = paragraphs(systemPromptWith(yield* Instructions, knowledge), brief)
   return { system, tools: (yield* Tools).specs } satisfies Prefix
 })
+
+const currentPrefix = Effect.flatMap(knowledgeInUse, prefixWith)
 
 /** `/clear`: starts a new conversation. The old one can still be resumed. */
 export const clearConversation = Effect.flatMap(Conversation, (conversation) =>
@@ -44,9 +46,9 @@ export const loadSession = Effect.fn("loadSession")(function* (wanted: string) {
 })
 
 /** `/context`: what the next request holds, in tokens. They are estimates, corrected by the provider's last count. */
-export const contextUse = Effect.gen(function* () {
+export const contextUseWith = Effect.fnUntraced(function* (knowledge: Knowledge) {
   const { gauge, messages } = yield* Conversation
-  const { system, tools } = yield* currentPrefix
+  const { system, tools } = yield* prefixWith(knowledge)
   const real = (estimated: number) => Math.round(estimated * gauge.scale())
   const parts = {
     system: real(textTokens(system)),
@@ -61,6 +63,8 @@ export const contextUse = Effect.gen(function* () {
     files: (yield* Instructions).files.map(({ path, text }) => ({ path, tokens: real(textTokens(text)) })),
   }
 })
+
+export const contextUse = Effect.flatMap(knowledgeInUse, contextUseWith)
 
 /** `/compact [FOCUS]`: gives the tokens `before` and `after`, or nothing if the conversation is too short to gain. */
 export const compactConversation = Effect.fn("compactConversation")(function* (focus?: string) {

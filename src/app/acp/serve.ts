@@ -12,9 +12,9 @@ import { stateLayer } from "../../layers.ts"
 import type { ModelFailure } from "../../model/Models.ts"
 import { listSessions } from "../../storage/sessions.ts"
 import { concludeFailure } from "../../task/conclude.ts"
-import { openSession, type ServerOptions, type SessionRequest } from "./session.ts"
+import { openThread, type ServerOptions, type ThreadRequest } from "./thread.ts"
 
-type Session = Effect.Effect.Success<ReturnType<typeof openSession>> & { readonly close: Effect.Effect<void> }
+type Thread = Effect.Effect.Success<ReturnType<typeof openThread>> & { readonly close: Effect.Effect<void> }
 
 const INTERNAL_ERROR = -32603
 
@@ -42,7 +42,7 @@ export const serve = Effect.fn("acp.serve")(function* (directory: string, option
   const sdk = yield* Effect.promise(() => import("./acp.vendor.ts"))
   const serverScope = yield* Effect.scope
   const runPromise = yield* FiberSet.makeRuntimePromise()
-  const sessions = new Map<string, Session>()
+  const threads = new Map<string, Thread>()
   let hasForms = false
 
   const answer = async <A>(effect: Effect.Effect<A, ModelFailure>): Promise<A> => {
@@ -51,35 +51,35 @@ export const serve = Effect.fn("acp.serve")(function* (directory: string, option
     throw new sdk.RequestError(INTERNAL_ERROR, concludeFailure(exit.cause).reason ?? "")
   }
 
-  const withSession = <A>(id: string, use: (session: Session) => Effect.Effect<A, ModelFailure>) => {
-    const session = sessions.get(id)
-    return answer(session ? use(session) : new SetupError({ message: `No session ${id} is open. Load it first.` }))
+  const withThread = <A>(id: string, use: (thread: Thread) => Effect.Effect<A, ModelFailure>) => {
+    const thread = threads.get(id)
+    return answer(thread ? use(thread) : new SetupError({ message: `No session ${id} is open. Load it first.` }))
   }
 
-  const open = Effect.fnUntraced(function* (client: AgentContext, request: SessionRequest) {
+  const open = Effect.fnUntraced(function* (client: AgentContext, request: ThreadRequest) {
     if (!isAbsolute(request.cwd)) return yield* new SetupError({ message: `cwd must be absolute, not ${request.cwd}.` })
-    yield* sessions.get(request.sessionId ?? "")?.close ?? Effect.void
+    yield* threads.get(request.sessionId ?? "")?.close ?? Effect.void
     const scope = yield* Scope.fork(serverScope, ExecutionStrategy.sequential)
     const release = Scope.close(scope, Exit.void)
     const opened = yield* Effect.onError(
-      Scope.extend(openSession({ client, hasForms }, request, options), scope),
+      Scope.extend(openThread({ client, hasForms }, request, options), scope),
       () => release,
     )
-    const session = {
+    const thread = {
       ...opened,
       close: Effect.zipRight(
-        Effect.sync(() => sessions.delete(opened.id)),
+        Effect.sync(() => threads.delete(opened.id)),
         release,
       ),
     }
-    sessions.set(session.id, session)
-    return session
+    threads.set(thread.id, thread)
+    return thread
   })
 
-  /** The commands follow the response, as an editor knows the session only once it has that. */
-  const announce = (session: Session) => {
-    setImmediate(() => runPromise(session.sendCommands).catch(() => {}))
-    return { sessionId: session.id, modes: session.modes() }
+  /** The commands follow the response, as an editor knows the thread only once it has that. */
+  const announce = (thread: Thread) => {
+    setImmediate(() => runPromise(thread.sendCommands).catch(() => {}))
+    return { sessionId: thread.id, modes: thread.modes() }
   }
 
   const connection = sdk
@@ -94,14 +94,14 @@ export const serve = Effect.fn("acp.serve")(function* (directory: string, option
       answer(Effect.tap(open(client, params), ({ replay }) => replay)).then(announce),
     )
     .onRequest("session/list", async ({ params }) => ({ sessions: await answer(savedIn(params.cwd ?? directory)) }))
-    .onRequest("session/close", ({ params }) => withSession(params.sessionId, ({ close }) => close))
+    .onRequest("session/close", ({ params }) => withThread(params.sessionId, ({ close }) => close))
     .onRequest("session/set_mode", ({ params }) =>
-      withSession(params.sessionId, ({ setMode }) => setMode(params.modeId)),
+      withThread(params.sessionId, ({ setMode }) => setMode(params.modeId)),
     )
     .onRequest("session/prompt", async ({ params }) => ({
-      stopReason: await withSession(params.sessionId, ({ prompt }) => prompt(params.prompt)),
+      stopReason: await withThread(params.sessionId, ({ prompt }) => prompt(params.prompt)),
     }))
-    .onNotification("session/cancel", ({ params }) => answer(sessions.get(params.sessionId)?.cancel ?? Effect.void))
+    .onNotification("session/cancel", ({ params }) => answer(threads.get(params.sessionId)?.cancel ?? Effect.void))
     .connect(sdk.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)))
 
   yield* Effect.promise(() => connection.closed)

@@ -5,7 +5,7 @@ import type { SetupError } from "../../domain/errors.ts"
 import type { Image, Message } from "../../domain/Message.ts"
 
 /** What the status line shows. */
-export interface Facts {
+export interface StatusLine {
   readonly model: string | undefined
   /** The share of the model's window in use, from 0 to 1. */
   readonly context: number
@@ -33,7 +33,7 @@ export type Update =
   | { readonly type: "idle"; readonly unsent: ReadonlyArray<string>; readonly hasPlan?: boolean }
   /** Lines that were typed during the work and have not been taken up yet. */
   | { readonly type: "waiting"; readonly lines: ReadonlyArray<string> }
-  | { readonly type: "facts"; readonly facts: Facts }
+  | { readonly type: "statusLine"; readonly statusLine: StatusLine }
 
 export type Show = (update: Update) => Effect.Effect<void>
 

@@ -5,8 +5,8 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import * as Option from "effect/Option"
-import { contextUse } from "../../agent/commands.ts"
-import { knowledgeInUse } from "../../agent/context/knowledge.ts"
+import { contextUseWith } from "../../agent/commands.ts"
+import { knowledgeInUse, onlyLessons } from "../../agent/context/knowledge.ts"
 import { Extensions } from "../../agent/extensions/Extensions.ts"
 import { type Event, Events, notice } from "../../domain/Event.ts"
 import type { Image } from "../../domain/Message.ts"
@@ -63,16 +63,24 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
   /** Stands for the task that the conversation last turned to. */
   let latest: object | undefined
 
-  const showFacts = Effect.gen(function* () {
-    const use = state.model ? yield* Effect.option(agent.asLastFound(contextUse)) : Option.none()
+  /** What the status line counts. Reading it takes the instruction files, so it is kept from one reply to the next. */
+  let known = onlyLessons({ generation: 0, lessons: [] })
+  const showStatusLine = Effect.gen(function* () {
+    const use = state.model ? yield* Effect.option(agent.asLastFound(contextUseWith(known))) : Option.none()
     const context = Option.match(use, { onNone: () => 0, onSome: ({ used, window }) => used / window })
-    const known = yield* Effect.orElseSucceed(knowledgeInUse, () => ({ rules: [], lessons: [] }))
-    const learned = { rules: known.rules.length, lessons: known.lessons.length }
+    const counts = { rules: known.rules.length, lessons: known.lessons.length, pending }
     const { model, planning } = state
-    yield* show({ type: "facts", facts: { model, context, cost: meter.totals().cost, ...learned, planning, pending } })
+    yield* show({ type: "statusLine", statusLine: { model, context, cost: meter.totals().cost, planning, ...counts } })
   })
-  const services = yield* Effect.context<Effect.Effect.Context<typeof showFacts>>()
-  const refresh = options.hasStatusLine ? Effect.provide(showFacts, services) : Effect.void
+  const readKnowledge = Effect.map(knowledgeInUse, (knowledge) => {
+    known = knowledge
+  })
+  type Needs = Effect.Effect.Context<typeof showStatusLine | typeof readKnowledge>
+  const services = yield* Effect.context<Needs>()
+  const onStatusLine = (effect: Effect.Effect<void, unknown, Needs>) =>
+    options.hasStatusLine ? Effect.ignore(Effect.provide(effect, services)) : Effect.void
+  const redraw = onStatusLine(showStatusLine)
+  const refresh = Effect.zipRight(onStatusLine(readKnowledge), redraw)
 
   const moveOn = () => {
     state.suggestions = []
@@ -100,7 +108,8 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
         yield* Deferred.succeed(letGo, undefined)
       }
       if (event.type === "result" && isBehind) pending--
-      if (event.type === "usage" || event.type === "result") yield* refresh
+      if (event.type === "usage") yield* redraw
+      if (event.type === "result") yield* refresh
     })
   }
 

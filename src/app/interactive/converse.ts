@@ -15,9 +15,10 @@ import { readContextFile } from "../cli/input.ts"
 import { report } from "../cli/output.ts"
 import { showWhereItWas } from "./commands/conversation.ts"
 import { type Input, type Show, TerminalUi } from "./FrontEnd.ts"
-import { followScript } from "./followScript.ts"
+import { commandOf } from "./commands/index.ts"
+import { parseLine } from "./parseLine.ts"
 import { followUser } from "./followUser.ts"
-import { showingFailure } from "./handleLine.ts"
+import { handleRequest, showingFailure } from "./handleLine.ts"
 import { Interaction, makeInteraction } from "./Interaction.ts"
 import { interactionLayer, type ProjectServices } from "./layers.ts"
 import { ModelChoice } from "./ModelChoice.ts"
@@ -50,6 +51,17 @@ const learnMeanwhile = Effect.gen(function* () {
     Effect.mapInputContext((context: Context.Context<never>) => Context.omit(User)(context)),
     Effect.forkScoped,
   )
+})
+
+/** Piped lines, each after the one before. None of them steers a task or answers a question. */
+const followScript = Effect.fnUntraced(function* (nextLine: Effect.Effect<string | undefined>) {
+  const { verdicts, offers } = yield* Interaction
+  while (true) {
+    const request = parseLine((yield* nextLine) ?? "quit")
+    if (request.kind === "quit") return yield* Effect.zipRight(verdicts, Effect.timeoutOption(offers.settled, 20_000))
+    if (request.kind === "number" || commandOf(request)?.afterVerdicts) yield* Effect.zipRight(verdicts, offers.settled)
+    yield* handleRequest(request)
+  }
 })
 
 /** Gives the exit code, and the conversation's id if there is something to carry on. */

@@ -20,7 +20,7 @@ export const describeUpdate = (update: Update): Array<Line> => {
     case "busy":
     case "idle":
     case "waiting":
-    case "facts":
+    case "statusLine":
       return []
     default:
       return describeEvent(update)
@@ -49,6 +49,6 @@ export const showAsLines = (around: (writing: Effect.Effect<void>) => Effect.Eff
 
 /** The events of `loop run --json`, with `output` and `failure` for commands. */
 export const showAsJson: Show = (update) =>
-  ["said", "busy", "idle", "waiting", "facts", "suggestions"].includes(update.type)
+  ["said", "busy", "idle", "waiting", "statusLine", "suggestions"].includes(update.type)
     ? Effect.void
     : printJson(update.type === "background" ? update.event : update)

@@ -23,13 +23,13 @@ const withProgress = <A, E, R>(
   )
 }
 
-const toResult = ({ text, failed = false }: ToolOutput) => ({
+const toResult = ({ text, failed = false }: ToolOutput, isJson = false) => ({
   content: [{ type: "text" as const, text }],
   isError: failed,
-  ...(text.startsWith("{") && { structuredContent: JSON.parse(text) as Record<string, unknown> }),
+  ...(isJson && { structuredContent: JSON.parse(text) as Record<string, unknown> }),
 })
 
-/** Serves tools over stdio until the client goes. Calls that are cancelled, or still running then, are interrupted. */
+/** Serves tools that answer in JSON, over stdio, until the client goes. Calls that are cancelled, or still running then, are interrupted. */
 export const serve = Effect.fn("serve")(function* <R>(
   tools: ReadonlyArray<Tool<R>>,
   describe: (event: Event) => string,
@@ -57,8 +57,10 @@ export const serve = Effect.fn("serve")(function* <R>(
         : sendNotification({ method: "notifications/progress", params: { progressToken, progress, message } })
     const cancelled = Effect.async<never>((resume) => signal.addEventListener("abort", () => resume(Effect.interrupt)))
     return withProgress(tool.run(params.arguments ?? {}), describe, send).pipe(
-      Effect.catchAll(({ message }) => Effect.succeed({ text: message, failed: true })),
-      Effect.map(toResult),
+      Effect.match({
+        onSuccess: (output) => toResult(output, true),
+        onFailure: ({ message }) => toResult({ text: message, failed: true }),
+      }),
       Effect.raceFirst(cancelled),
       runCall,
     )

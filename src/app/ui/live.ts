@@ -1,6 +1,6 @@
 import { oneLine, plural } from "../../domain/text.ts"
 import { formatCost } from "../../domain/Usage.ts"
-import type { Facts } from "../interactive/FrontEnd.ts"
+import type { StatusLine } from "../interactive/FrontEnd.ts"
 import { type Above, drawBlocks } from "./blocks.ts"
 import { finish } from "./markdown.ts"
 import type { State } from "./state.ts"
@@ -24,8 +24,8 @@ export interface Frame {
   readonly hint: string | undefined
 }
 
-const drawStatus = (facts: Facts, width: number) => {
-  const { model = "no model", context, cost, rules, lessons, planning, pending } = facts
+const drawStatus = (statusLine: StatusLine, width: number) => {
+  const { model = "no model", context, cost, rules, lessons, planning, pending } = statusLine
   const modes = [...(planning ? [bold(accent("plan mode"))] : []), ...(pending > 0 ? [accent("judging…")] : [])]
   const percent = `${Math.round(context * 100)}%`
   const price = cost === null ? "cost unknown" : formatCost(cost)
@@ -64,6 +64,6 @@ export const drawLive = (state: State, frame: Frame): Array<string> => {
     ...drawActivity(state, frame),
     ...state.waiting.slice(-3).map((text) => dim(`  ↳ ${plain(oneLine(text.slice(0, 1000), width))}`)),
     ...editor,
-    hint ? `  ${bold(hint)}` : state.facts ? drawStatus(state.facts, width) : "",
+    hint ? `  ${bold(hint)}` : state.statusLine ? drawStatus(state.statusLine, width) : "",
   ].map((each) => clip(each, width))
 }

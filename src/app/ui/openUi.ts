@@ -131,7 +131,7 @@ export const openUi = Effect.fnUntraced(function* ({ completions, history, onPro
 
   const onControlC = (isSecond: boolean) => {
     if (dialog?.cancel) dialog.cancel()
-    // While the session is being set up, nothing reads the inputs.
+    // While the interaction is being set up, nothing reads the inputs.
     else if (!view.hasStatus()) process.emit("SIGINT", "SIGINT")
     else if (view.isBusy()) send({ type: "interrupt" })
     else if (!editor.isEmpty()) editor.setText("")

@@ -1,7 +1,7 @@
 import type { Event } from "../../domain/Event.ts"
 import type { Message, ToolCall } from "../../domain/Message.ts"
 import { describeEvent, type Line, progressBar } from "../cli/describe.ts"
-import type { Facts, Update } from "../interactive/FrontEnd.ts"
+import type { StatusLine, Update } from "../interactive/FrontEnd.ts"
 import { feed, finish, nothingUnfinished, type Piece, piecesOf, type Unfinished } from "./markdown.ts"
 
 const KEPT_OUTPUT = 20_000
@@ -31,7 +31,7 @@ export interface State {
   /** Undefined while nothing is being done. */
   readonly activity: string | undefined
   readonly waiting: ReadonlyArray<string>
-  readonly facts: Facts | undefined
+  readonly statusLine: StatusLine | undefined
 }
 
 export const initialState: State = {
@@ -42,7 +42,7 @@ export const initialState: State = {
   calls: [],
   activity: undefined,
   waiting: [],
-  facts: undefined,
+  statusLine: undefined,
 }
 
 type Step = readonly [State, ReadonlyArray<Block>]
@@ -138,8 +138,8 @@ export const step = (state: State, update: Update): Step => {
       return endReply({ ...state, activity: undefined, calls: [] })
     case "waiting":
       return [{ ...state, waiting: update.lines }, []]
-    case "facts":
-      return [{ ...state, facts: update.facts }, []]
+    case "statusLine":
+      return [{ ...state, statusLine: update.statusLine }, []]
     default:
       return betweenReplies(state, blocksOf(update))
   }

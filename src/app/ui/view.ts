@@ -48,7 +48,7 @@ export const makeView = (controls: (width: number) => Pick<Frame, "dialog" | "ed
   return {
     isBusy: () => state.activity !== undefined,
     isAgentAtWork: () => state.activity === "Working",
-    hasStatus: () => state.facts !== undefined,
+    hasStatus: () => state.statusLine !== undefined,
     busyMs: () => Date.now() - busySince,
     runningOutput: () => state.calls.at(-1)?.output,
     print,

@@ -97,6 +97,21 @@ it("takes an editor through a task, approvals, a cancel and a reload", async () 
   expect(JSON.stringify(server.requests.agent.at(-1))).toContain("Fixed.")
 })
 
+it("holds every prompt to --test, even one that changes nothing, where a failure from before is no excuse", async () => {
+  const project = makeProject(buggyAdd)
+  const server = await modelServer({
+    agent: ["It looks fine.", call("edit", { path: "add.cjs", old: "a - b", new: "a + b" }), "Fixed."],
+  })
+  const editor = await connect(project, [...server.flags, "--no-judge", "--test", "node check.cjs"])
+  const { sessionId } = await editor.agent.request("session/new", editor.place)
+
+  expect(await editor.prompt(sessionId, "is add right?")).toBe("end_turn")
+  expect(server.requests.agent[1].messages.at(-1).content).toContain("node check.cjs")
+  const testRuns = editor.of("tool_call_update").filter(({ status }) => status)
+  expect(testRuns.map(({ status }) => status)).toEqual(["failed", "completed", "completed"])
+  expect(project.read("add.cjs")).toContain("a + b")
+})
+
 it("offers commands and modes, takes attachments, and outlasts errors", async () => {
   const project = makeProject({ "a b.txt": "linked text", ".claude/commands/greet.md": "Greet $ARGUMENTS" })
   const server = await modelServer({

@@ -93,7 +93,7 @@ it("says what failed before it gives the judge's score", () => {
 
 it("names what was learned in the status line, and nothing on the first day", () => {
   const status = (learned) => {
-    const { state } = play([{ type: "facts", facts: { model: "a/b", context: 0, cost: null, ...learned } }])
+    const { state } = play([{ type: "statusLine", statusLine: { model: "a/b", context: 0, cost: null, ...learned } }])
     return drawLive(state, { width: 80, above, editor: [] }).at(-1)
   }
   expect(status({ rules: 0, lessons: 0 })).toBe("  a/b · 0% context · cost unknown")

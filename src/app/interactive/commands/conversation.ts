@@ -11,16 +11,37 @@ import {
 import { Conversation } from "../../../agent/context/Conversation.ts"
 import { notice } from "../../../domain/Event.ts"
 import { SetupError } from "../../../domain/errors.ts"
+import { type Message, startsTask, typedPart } from "../../../domain/Message.ts"
 import { clipMiddle, oneLine, plural, toMinute } from "../../../domain/text.ts"
 import { listSessions } from "../../../storage/sessions.ts"
 import { table } from "../../cli/output.ts"
 import { TerminalUi } from "../FrontEnd.ts"
 import { Interaction } from "../Interaction.ts"
 import { pickConversation } from "../pickers.ts"
-import { recentTurns } from "../recentTurns.ts"
 import { type SlashCommands, wordsOf } from "../SlashCommand.ts"
 
 const SESSIONS_SHOWN = 20
+const TASKS_SHOWN = 3
+const MESSAGES_PER_TASK = 16
+const LONGEST_REPLY = 4000
+
+const shortened = (message: Message): Message =>
+  message.role === "tool"
+    ? message
+    : { ...message, text: message.role === "user" ? typedPart(message.text) : clipMiddle(message.text, LONGEST_REPLY) }
+
+/** The end of a conversation, short enough to show again: its last tasks, each with its last steps. */
+const recentTurns = (messages: ReadonlyArray<Message>): Array<Message> => {
+  const found = messages.flatMap((message, index) => (startsTask(message) ? index : [])).slice(-TASKS_SHOWN)
+  const starts = found.length > 0 ? found : [0]
+  return starts.flatMap((start, nth) => {
+    const [request, ...steps] = messages.slice(start, starts[nth + 1])
+    const last = steps.slice(-MESSAGES_PER_TASK)
+    // A result cannot be shown without its call.
+    const first = last.findIndex(({ role }) => role !== "tool")
+    return [request ?? [], first < 0 ? [] : last.slice(first)].flat().map(shortened)
+  })
+}
 
 /** Where a saved conversation left off. */
 export const showWhereItWas = Effect.gen(function* () {
@@ -48,7 +69,7 @@ const listing = Effect.gen(function* () {
 })
 
 const withCurrentAgent = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
-  Effect.flatMap(Interaction, (session) => session.withCurrentAgent(effect))
+  Effect.flatMap(Interaction, ({ withCurrentAgent }) => withCurrentAgent(effect))
 
 const startAfresh = Effect.map(Interaction, ({ state, moveOn }) => {
   moveOn()

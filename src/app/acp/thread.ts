@@ -27,7 +27,7 @@ import { type Editor, editorUser } from "./editorUser.ts"
 import { readPrompt } from "./prompt.ts"
 import { makeRenderer, type Send } from "./renderer.ts"
 
-/** From the command line. They hold for every session. */
+/** From the command line. They hold for every thread. */
 export interface ServerOptions {
   readonly overrides: ReadonlyArray<Source>
   readonly yes: boolean
@@ -35,7 +35,7 @@ export interface ServerOptions {
   readonly test: string | undefined
 }
 
-export interface SessionRequest {
+export interface ThreadRequest {
   readonly cwd: string
   readonly mcpServers?: ReadonlyArray<McpServer>
   /** The conversation to carry on. */
@@ -78,10 +78,13 @@ const takePrompt = Effect.fnUntraced(function* (blocks: ReadonlyArray<ContentBlo
   yield* verdicts
 })
 
-/** One thread of an editor's: an interaction in the folder that the editor names. It lasts as long as the scope. */
-export const openSession = Effect.fn("openSession")(function* (
+/**
+ * One thread of an editor's, which the protocol calls a session: an interaction in the folder that the editor names.
+ * It lasts as long as the scope.
+ */
+export const openThread = Effect.fn("openThread")(function* (
   editor: Editor,
-  { cwd, mcpServers = [], sessionId }: SessionRequest,
+  { cwd, mcpServers = [], sessionId }: ThreadRequest,
   { overrides, yes, test }: ServerOptions,
 ) {
   yield* recoverAtStart(cwd)
@@ -91,7 +94,7 @@ export const openSession = Effect.fn("openSession")(function* (
     Effect.ignore(Effect.tryPromise(() => editor.client.notify("session/update", { sessionId: id, update })))
   const renderer = yield* Effect.provide(makeRenderer(send), project)
 
-  /** An editor drops updates for a session that it does not know yet, so start-up notices wait for the first prompt. */
+  /** An editor drops updates for a thread that it does not know yet, so start-up notices wait for the first prompt. */
   let held: Array<Effect.Effect<void>> | undefined = []
   let ending: Pick<TaskResult, "status" | "reason"> | undefined
   const show: Show = (update) =>
