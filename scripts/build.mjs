@@ -78,7 +78,7 @@ await Promise.all(
 )
 
 // The launcher runs these from compiled code, as it does the bundle. None of them may use import().
-const startUpVendors = ["prices", "secretlint", "tui", "yaml"].map((name) => `./vendor/${name}.cjs`)
+const startUpVendors = ["prices", "tui", "yaml"].map((name) => `./vendor/${name}.cjs`)
 
 // The launcher reads one byte a character, which is faster. esbuild escapes strings, but not regular expressions.
 const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`

@@ -2,7 +2,7 @@
 // dist/compiled. A user's very first run starts from that. Under another version of Node, V8 ignores it.
 import { execFile } from "node:child_process"
 import { once } from "node:events"
-import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -40,7 +40,9 @@ export const precompile = async (dist) => {
     await once(server.listen(0, "127.0.0.1"), "listening")
     const code = await runTask(join(dist, "loop.cjs"), home, `http://127.0.0.1:${server.address().port}/v1`)
     mkdirSync(join(dist, "compiled"))
-    for (const name of readdirSync(code)) copyFileSync(join(code, name), join(dist, "compiled", name.split("-").at(-1)))
+    // A copy would keep its mode, which lets only the user who built it read it.
+    for (const name of readdirSync(code))
+      writeFileSync(join(dist, "compiled", name.split("-").at(-1)), readFileSync(join(code, name)))
   } catch (error) {
     // Some build machines allow no socket, or have no git.
     console.error(`loop is built, but with no compiled code, so its first run will be slower: ${error.message}`)

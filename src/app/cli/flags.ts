@@ -6,11 +6,12 @@ import * as Options from "@effect/cli/Options"
 import * as ValidationError from "@effect/cli/ValidationError"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
+import type { Simplify } from "effect/Types"
 import { deepMerge } from "../../config/merge.ts"
 import { makeSource, type Source } from "../../config/sources.ts"
 
 /** What a command's handler gets for a set of flags. */
-export type Parsed<Flags extends Command.Command.Config> = Command.Command.ParseConfig<Flags>
+export type Parsed<Flags extends Command.Command.Config> = Simplify<Command.Command.ParseConfig<Flags>>
 
 const invalid = (message: string) => ValidationError.invalidValue(HelpDoc.p(message))
 

@@ -95,7 +95,11 @@ export interface CommandLine extends ReturnType<typeof tokenize> {
 }
 
 /** Finds the command. At each level it is the first word that is not a flag's value, so flags may stand before it. */
-export const route = (command: CommandTree, argv: ReadonlyArray<string>, above: ReadonlyArray<string> = []): CommandLine => {
+export const route = (
+  command: CommandTree,
+  argv: ReadonlyArray<string>,
+  above: ReadonlyArray<string> = [],
+): CommandLine => {
   const path = [...above, nameOf(command)]
   const flags = flagsOf(command)
   const line = { path, command, flags, ...tokenize(argv, flags) }
@@ -105,7 +109,8 @@ export const route = (command: CommandTree, argv: ReadonlyArray<string>, above: 
     return route(command, ["--help", ...argv.toSpliced(first.index, 1)])
   for (const subcommand of command.subcommands ?? []) {
     const name = nameOf(subcommand)
-    const word = alias ?? (argv.includes(name) ? tokenize(argv, [...flags, ...flagsOf(subcommand)]).words[0] : undefined)
+    const word =
+      alias ?? (argv.includes(name) ? tokenize(argv, [...flags, ...flagsOf(subcommand)]).words[0] : undefined)
     const typed = word && argv[word.index]
     if (typed && (aliases.get(typed) ?? typed) === name) return route(subcommand, argv.toSpliced(word.index, 1), path)
   }
@@ -118,9 +123,11 @@ const MAX_WORDS = 10_000
 const refuse = (kind: (error: HelpDoc.HelpDoc) => ValidationError.ValidationError, message: string) =>
   Either.left(kind(HelpDoc.p(message)))
 
-const nearest = (typed: string, known: ReadonlyArray<string>) => {
-  const guess = known.find((name) => typed.length > 3 && name.startsWith(typed)) ?? closest(typed, known)
-  return guess?.startsWith(typed) || distance(typed, guess ?? "") <= 2 ? guess : undefined
+/** The known name that a word starts, or that is a slip of the finger away. */
+const nearest = (typed: string, known: ReadonlyArray<string>): string | undefined => {
+  const started = known.find((name) => /\w\w/.test(typed) && name.startsWith(typed))
+  const guess = closest(typed, known)
+  return started ?? (distance(typed, guess) <= Math.min(2, typed.length / 3) ? guess : undefined)
 }
 
 /** One flag as the library wants it. */

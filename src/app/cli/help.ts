@@ -58,8 +58,9 @@ const layOut = (doc: HelpDoc, line: CommandLine) => {
     .flatMap((block) => (block._tag === "DescriptionList" ? block.definitions : []))
     .map(([name, details]): Row => [plain(name).replace(/[()]| (?=\|)|(?<=\|) /g, ""), paragraphsOf(details)[1] ?? ""])
   const args = rows.filter(([name]) => name.startsWith("<"))
-  const flags = rows.flatMap(([name, description]): Array<Row> =>
-    name.startsWith("-") ? [[name.replace(/^--/, "    --").replace("...", ""), description]] : [],
+  const flags = rows.flatMap(
+    ([name, description]): Array<Row> =>
+      name.startsWith("-") ? [[name.replace(/^--/, "    --").replace("...", ""), description]] : [],
   )
   return paragraphs(
     usageOf(line),

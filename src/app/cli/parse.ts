@@ -12,7 +12,11 @@ import { type CommandLine, inOrder } from "./guard.ts"
 const help = Effect.promise(() => import("./help.ts"))
 
 // The guard has refused unknown flags by now, so the library need not look for misspelt ones.
-const config = CliConfig.make({ isCaseSensitive: true, showBuiltIns: false, autoCorrectLimit: Number.POSITIVE_INFINITY })
+const config = CliConfig.make({
+  isCaseSensitive: true,
+  showBuiltIns: false,
+  autoCorrectLimit: Number.POSITIVE_INFINITY,
+})
 
 /** Parsing asks nothing and opens nothing: each command checks its own paths, which may be pipes or under `--directory`. */
 const noSurroundings = Layer.mergeAll(FileSystem.layerNoop({}), Path.layer, Layer.mock(Terminal, {}))

@@ -14,14 +14,14 @@ import { type TaskFlags, testFlagOf } from "../cli/flags.ts"
 import { readContextFile } from "../cli/input.ts"
 import { report } from "../cli/output.ts"
 import { showWhereItWas } from "./commands/conversation.ts"
-import { type Input, type Show, TerminalUi } from "./FrontEnd.ts"
 import { commandOf } from "./commands/index.ts"
-import { parseLine } from "./parseLine.ts"
+import { type Input, type Show, TerminalUi } from "./FrontEnd.ts"
 import { followUser } from "./followUser.ts"
 import { handleRequest, showingFailure } from "./handleLine.ts"
 import { Interaction, makeInteraction } from "./Interaction.ts"
 import { interactionLayer, type ProjectServices } from "./layers.ts"
 import { ModelChoice } from "./ModelChoice.ts"
+import { parseLine } from "./parseLine.ts"
 
 export type FrontEnd = { readonly show: Show; readonly ui?: TerminalUi["Type"] } & (
   | { readonly inputs: Queue.Dequeue<Input>; readonly user: UserService }
@@ -82,10 +82,7 @@ const follow = Effect.fnUntraced(function* (frontEnd: FrontEnd, picksConversatio
 })
 
 /** One sitting, from the first line to `quit`. The UI and the REPL differ only in the front end that they open. */
-export const converse = (
-  flags: TaskFlags,
-  open: Effect.Effect<FrontEnd, never, ProjectServices | Scope.Scope>,
-) =>
+export const converse = (flags: TaskFlags, open: Effect.Effect<FrontEnd, never, ProjectServices | Scope.Scope>) =>
   Effect.gen(function* () {
     const attachments = yield* Effect.forEach(flags.context, readContextFile)
     const frontEnd = yield* open

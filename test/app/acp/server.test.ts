@@ -106,7 +106,7 @@ it("holds every prompt to --test, even one that changes nothing, where a failure
   const { sessionId } = await editor.agent.request("session/new", editor.place)
 
   expect(await editor.prompt(sessionId, "is add right?")).toBe("end_turn")
-  expect(server.requests.agent[1].messages.at(-1).content).toContain("node check.cjs")
+  expect(server.requests.agent[1].messages.at(-1).content).toContain("expected 5, got -1")
   const testRuns = editor.of("tool_call_update").filter(({ status }) => status)
   expect(testRuns.map(({ status }) => status)).toEqual(["failed", "completed", "completed"])
   expect(project.read("add.cjs")).toContain("a + b")

@@ -85,7 +85,11 @@ describe("a command line", () => {
     ["run -c a --context=b -cc", "loop run", { context: ["a", "b", "c"] }],
     ["run -m a --model=b -t3", "loop run", settings({ model: "b", max_turns: 3 })],
     ["run --sandbox OFF --network", "loop run", settings({ sandbox: { enabled: false, network: true } })],
-    ["run --no-test --tools read,glob", "loop run", settings({ tests: false, tools: { allowed_tools: ["read", "glob"] } })],
+    [
+      "run --no-test --tools read,glob",
+      "loop run",
+      settings({ tests: false, tools: { allowed_tools: ["read", "glob"] } }),
+    ],
     ["--budget 5 optimize", "loop optimize", settings({ optimizer: { max_replays: 5 } })],
     ["learned -d log", "loop learned", { directory: "log" }],
     ["--json learned --check true add no log", "loop learned add", { words: ["no", "log"], check: "true", json: true }],
@@ -128,8 +132,10 @@ describe("the help", () => {
     for (const { command, argv } of everyCommand(loop)) {
       const { text } = await parseLine([...argv, "--help"])
       expect(text).toMatch(new RegExp(`^Usage: ${["loop", ...argv].join(" ")} `))
-      for (const { long } of flagsOf(command)) expect(text).toMatch(new RegExp(`^  (-\\w,|   ) ${long}( \\S+)?  +[A-Z]`, "m"))
-      for (const below of command.subcommands ?? []) expect(text).toMatch(new RegExp(`^  ${nameOf(below)}  +[A-Z]`, "m"))
+      for (const { long } of flagsOf(command))
+        expect(text).toMatch(new RegExp(`^  (-\\w,|   ) ${long}( \\S+)?  +[A-Z]`, "m"))
+      for (const below of command.subcommands ?? [])
+        expect(text).toMatch(new RegExp(`^  ${nameOf(below)}  +[A-Z]`, "m"))
       expect(text).not.toMatch(/wizard|user-defined|is optional|[^\P{Cc}\n]|.{121}/u)
     }
   })

@@ -8,9 +8,7 @@ const scriptOf = ({ steps }) => steps.map(({ run = "" }) => run).join("\n")
 
 it("has workflows that expand nothing into a script, and run loop with no right to write", () => {
   expect(jobs.map(scriptOf).join()).not.toContain("${{")
-  const runs = jobs.flatMap((job) =>
-    [...scriptOf(job).matchAll(/^loop (\w+) .*/gm)].map(([, name]) => ({ job, name })),
-  )
+  const runs = jobs.flatMap((job) => [...scriptOf(job).matchAll(/^loop (\w+) .*/gm)].map(([, name]) => ({ job, name })))
   expect(runs.map(({ name }) => name)).toEqual(["review", "run"])
   for (const { job } of runs) expect(job.permissions).toEqual({ contents: "read" })
 })

@@ -131,4 +131,5 @@ const play = Effect.fnUntraced(function* (say: Say) {
   return { simulated: true, learned, ...lessons }
 })
 
-export const run = (flags: Parsed<typeof demoFlags>) => (flags.json ? Effect.flatMap(play(silence), printJson) : play(print))
+export const run = (flags: Parsed<typeof demoFlags>) =>
+  flags.json ? Effect.flatMap(play(silence), printJson) : play(print)

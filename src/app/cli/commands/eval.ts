@@ -32,34 +32,33 @@ const chooseExperiment = Effect.fnUntraced(function* (file: string | undefined, 
 })
 
 export const run = Effect.fnUntraced(function* ({ directory, overrides, ...flags }: Parsed<typeof evalFlags>) {
-    const chosen = yield* Effect.provide(chooseExperiment(flags.file, directory), diskFileSystem)
-    const experiment = { ...chosen, repeats: flags.repeats ?? chosen.repeats }
-    const evaluation = evaluate(experiment, {
-      concurrency: flags.concurrency,
-      maxCost: flags.maxTotalCost,
-      fresh: flags.fresh,
-      onStart: ({ tasks, variants, runs, done }) =>
-        report(
-          `${plural(variants, "variant")} on ${plural(tasks, "task")}: ${plural(runs, "run")}${done > 0 ? `, ${done} of them done before` : ""}.`,
-        ),
-      onRun: ({ variant, task, outcome, done, runs }) =>
-        report(`${done}/${runs} ${outcome}: ${variant}, ${task}`, "dim"),
-    })
-    // The file's settings stand between the config and the flags.
-    const sources = [{ origin: experiment.name, values: experiment.settings }, ...overrides]
-    const { result, spent, shortfall } = yield* LoadedConfig.pipe(
-      Effect.flatMap(({ warning }) => (warning ? notice(warning) : Effect.void)),
-      Effect.zipRight(evaluation),
-      Effect.zipLeft(pruneIfDue(0)),
-      Effect.provide(Layer.provideMerge(evalLayer(flags.queue), projectLayer(directory, sources))),
-    )
-
-    yield* flags.json ? printJson(result) : print(formatEval(result, table))
-    yield* report(formatSpend(spent.usage, spent.cost), "dim")
-    if (!shortfall) return 0
-    yield* report(
-      `No score for ${plural(result.missing, "run")}. ${shortfall.reason}\nRun the same command to go on.`,
-      "red",
-    )
-    return exitCodes[shortfall.cause]
+  const chosen = yield* Effect.provide(chooseExperiment(flags.file, directory), diskFileSystem)
+  const experiment = { ...chosen, repeats: flags.repeats ?? chosen.repeats }
+  const evaluation = evaluate(experiment, {
+    concurrency: flags.concurrency,
+    maxCost: flags.maxTotalCost,
+    fresh: flags.fresh,
+    onStart: ({ tasks, variants, runs, done }) =>
+      report(
+        `${plural(variants, "variant")} on ${plural(tasks, "task")}: ${plural(runs, "run")}${done > 0 ? `, ${done} of them done before` : ""}.`,
+      ),
+    onRun: ({ variant, task, outcome, done, runs }) => report(`${done}/${runs} ${outcome}: ${variant}, ${task}`, "dim"),
   })
+  // The file's settings stand between the config and the flags.
+  const sources = [{ origin: experiment.name, values: experiment.settings }, ...overrides]
+  const { result, spent, shortfall } = yield* LoadedConfig.pipe(
+    Effect.flatMap(({ warning }) => (warning ? notice(warning) : Effect.void)),
+    Effect.zipRight(evaluation),
+    Effect.zipLeft(pruneIfDue(0)),
+    Effect.provide(Layer.provideMerge(evalLayer(flags.queue), projectLayer(directory, sources))),
+  )
+
+  yield* flags.json ? printJson(result) : print(formatEval(result, table))
+  yield* report(formatSpend(spent.usage, spent.cost), "dim")
+  if (!shortfall) return 0
+  yield* report(
+    `No score for ${plural(result.missing, "run")}. ${shortfall.reason}\nRun the same command to go on.`,
+    "red",
+  )
+  return exitCodes[shortfall.cause]
+})

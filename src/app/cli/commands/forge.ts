@@ -8,8 +8,8 @@ import { forge, formatForged } from "../../../learning/forge/forge.ts"
 import { ModelSource } from "../../../model/ModelSource.ts"
 import { Models } from "../../../model/Models.ts"
 import { forgeAgentFlags, type forgeFlags, type Parsed } from "../flags.ts"
-import { print, printJson } from "../output.ts"
 import { route } from "../guard.ts"
+import { print, printJson } from "../output.ts"
 import { parse } from "../parse.ts"
 
 const runForge = Effect.fnUntraced(function* ({ brief, output, noLlm }: Parsed<typeof forgeAgentFlags>) {
@@ -17,12 +17,12 @@ const runForge = Effect.fnUntraced(function* ({ brief, output, noLlm }: Parsed<t
 })
 
 export const run = ({ directory, overrides, ...flags }: Parsed<typeof forgeFlags>) =>
-    runForge(flags).pipe(
-      Effect.flatMap((forged) => (flags.json ? printJson(forged) : print(formatForged(forged)))),
-      Effect.provide(
-        Models.layer.pipe(Layer.provide(ModelSource.layer), Layer.provideMerge(projectLayer(directory, overrides))),
-      ),
-    )
+  runForge(flags).pipe(
+    Effect.flatMap((forged) => (flags.json ? printJson(forged) : print(formatForged(forged)))),
+    Effect.provide(
+      Models.layer.pipe(Layer.provide(ModelSource.layer), Layer.provideMerge(projectLayer(directory, overrides))),
+    ),
+  )
 
 /** Carries out `/forge-agent` with what was typed after it, and gives the text to show. */
 export const forgeAgent = Effect.fnUntraced(function* (typed: string) {

@@ -25,11 +25,11 @@ export const historyTable = Effect.map(recentHistory(SHOWN), ({ count, recent })
 })
 
 export const run = ({ id, json, directory }: Parsed<typeof historyFlags>) =>
-    Effect.gen(function* () {
-      if (id === undefined)
-        return yield* json ? Effect.flatMap(readHistory, printJson) : Effect.flatMap(historyTable, print)
-      const episode = yield* readEpisode(id)
-      return yield* episode
-        ? printJson(episode)
-        : new SetupError({ message: `No task has the id "${id}". See \`loop history\`.` })
-    }).pipe(Effect.provide(stateLayer(directory)))
+  Effect.gen(function* () {
+    if (id === undefined)
+      return yield* json ? Effect.flatMap(readHistory, printJson) : Effect.flatMap(historyTable, print)
+    const episode = yield* readEpisode(id)
+    return yield* episode
+      ? printJson(episode)
+      : new SetupError({ message: `No task has the id "${id}". See \`loop history\`.` })
+  }).pipe(Effect.provide(stateLayer(directory)))

@@ -49,8 +49,7 @@ const command = <Name extends string, const Config extends Command.Command.Confi
 const onUi = lazily(() => import("./ui.ts"))
 
 const onLearned =
-  (action?: string) =>
-  (flags: Flags.Parsed<typeof Flags.commonFlags> & { readonly words?: ReadonlyArray<string> }) =>
+  (action?: string) => (flags: Flags.Parsed<typeof Flags.commonFlags> & { readonly words?: ReadonlyArray<string> }) =>
     lazily(() => import("./learned.ts"))({ ...flags, words: action ? [action, ...(flags.words ?? [])] : [] })
 
 const learned = withSubcommands(
@@ -67,8 +66,7 @@ const learned = withSubcommands(
 )
 
 const onSkills =
-  (action: string) =>
-  (flags: Flags.Parsed<typeof Flags.commonFlags> & { readonly words?: ReadonlyArray<string> }) =>
+  (action: string) => (flags: Flags.Parsed<typeof Flags.commonFlags> & { readonly words?: ReadonlyArray<string> }) =>
     lazily(() => import("./skills.ts"))({ ...flags, words: [action, ...(flags.words ?? [])] })
 
 const skills = withSubcommands(

@@ -13,23 +13,23 @@ import type { initFlags, Parsed } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
 export const run = ({ directory, ...flags }: Parsed<typeof initFlags>) =>
-    Effect.gen(function* () {
-      const fs = yield* FileSystem
-      const { root } = yield* Workspace
-      const path = flags.global ? userConfigPath(yield* Environment) : join(root, PROJECT_CONFIG)
-      const test = flags.global ? undefined : detectTests(root, root)?.command
-      const created = yield* fs.makeDirectory(dirname(path), { recursive: true }).pipe(
-        Effect.zipRight(
-          fs.writeFileString(path, configTemplate(test), { flag: "wx", mode: flags.global ? 0o600 : undefined }),
-        ),
-        Effect.as(true),
-        Effect.catchAll((error) =>
-          error._tag === "SystemError" && error.reason === "AlreadyExists" && error.pathOrDescriptor === path
-            ? Effect.succeed(false)
-            : new SetupError({ message: `Could not write ${path}: ${error.description}` }),
-        ),
-      )
-      yield* flags.json
-        ? printJson({ path, created })
-        : print(created ? `Wrote ${path}` : `${path} already exists, and is unchanged.`)
-    }).pipe(Effect.provide(stateLayer(directory)))
+  Effect.gen(function* () {
+    const fs = yield* FileSystem
+    const { root } = yield* Workspace
+    const path = flags.global ? userConfigPath(yield* Environment) : join(root, PROJECT_CONFIG)
+    const test = flags.global ? undefined : detectTests(root, root)?.command
+    const created = yield* fs.makeDirectory(dirname(path), { recursive: true }).pipe(
+      Effect.zipRight(
+        fs.writeFileString(path, configTemplate(test), { flag: "wx", mode: flags.global ? 0o600 : undefined }),
+      ),
+      Effect.as(true),
+      Effect.catchAll((error) =>
+        error._tag === "SystemError" && error.reason === "AlreadyExists" && error.pathOrDescriptor === path
+          ? Effect.succeed(false)
+          : new SetupError({ message: `Could not write ${path}: ${error.description}` }),
+      ),
+    )
+    yield* flags.json
+      ? printJson({ path, created })
+      : print(created ? `Wrote ${path}` : `${path} already exists, and is unchanged.`)
+  }).pipe(Effect.provide(stateLayer(directory)))

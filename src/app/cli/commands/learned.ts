@@ -58,13 +58,15 @@ export const runLearned = Effect.fnUntraced(function* ([action, ...rest]: Readon
     const path = argument ? resolve((yield* Workspace).directory, argument) : undefined
     return shown(yield* exportLessons(path), formatExport)
   }
-  return yield* new SetupError({ message: `Cannot do "${[action, ...rest].join(" ")}". Use: loop learned ${LEARNED_WORDS}` })
+  return yield* new SetupError({
+    message: `Cannot do "${[action, ...rest].join(" ")}". Use: loop learned ${LEARNED_WORDS}`,
+  })
 })
 
 type Flags = Parsed<typeof commonFlags> & { readonly words: ReadonlyArray<string>; readonly check?: string }
 
 export const run = ({ words, check, json, directory }: Flags) =>
-    runLearned(words, check).pipe(
-      Effect.flatMap(({ data, text }) => (json ? printJson(data) : print(text))),
-      Effect.provide(stateLayer(directory)),
-    )
+  runLearned(words, check).pipe(
+    Effect.flatMap(({ data, text }) => (json ? printJson(data) : print(text))),
+    Effect.provide(stateLayer(directory)),
+  )

@@ -60,16 +60,16 @@ const loginToServer = (name: string, server: McpServer, remove: boolean) =>
   )
 
 export const run = ({ name = "", remove, directory }: Parsed<typeof loginFlags>) =>
-    Effect.gen(function* () {
-      const { servers, problems } = yield* configuredServers
-      const provider = providerName(name)
-      if (provider && takesKey(provider))
-        return yield* remove ? Effect.map(removeKey(provider), removed(provider)) : loginToProvider(provider)
-      const server = servers.find(([each]) => each === name || `mcp:${each}` === name)
-      if (server) return yield* loginToServer(...server, remove)
-      const remote = servers.filter(([, { url }]) => url).map(([each]) => (providerName(each) ? `mcp:${each}` : each))
-      const names = [...Object.keys(catalog).filter(takesKey), ...remote].join(", ")
-      return yield* new SetupError({
-        message: paragraphs(`Usage: loop login NAME, with one of ${names}.`, ...problems),
-      })
-    }).pipe(Effect.flatMap(print), Effect.provide(projectLayer(directory, [])))
+  Effect.gen(function* () {
+    const { servers, problems } = yield* configuredServers
+    const provider = providerName(name)
+    if (provider && takesKey(provider))
+      return yield* remove ? Effect.map(removeKey(provider), removed(provider)) : loginToProvider(provider)
+    const server = servers.find(([each]) => each === name || `mcp:${each}` === name)
+    if (server) return yield* loginToServer(...server, remove)
+    const remote = servers.filter(([, { url }]) => url).map(([each]) => (providerName(each) ? `mcp:${each}` : each))
+    const names = [...Object.keys(catalog).filter(takesKey), ...remote].join(", ")
+    return yield* new SetupError({
+      message: paragraphs(`Usage: loop login NAME, with one of ${names}.`, ...problems),
+    })
+  }).pipe(Effect.flatMap(print), Effect.provide(projectLayer(directory, [])))

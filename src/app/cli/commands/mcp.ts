@@ -17,10 +17,12 @@ const describe = (event: Event) =>
   )
 
 export const run = (flags: Parsed<typeof mcpFlags>) =>
-    Effect.gen(function* () {
-      const { warning } = yield* LoadedConfig
-      if (warning) yield* report(warning)
-      yield* serve(makeMcpTools({ isolate: flags.isolate, test: testFlagOf(flags) }), describe)
-    }).pipe(
-      Effect.provide(Layer.provideMerge(outsideLayer({ yes: flags.yes }), projectLayer(flags.directory, flags.overrides))),
-    )
+  Effect.gen(function* () {
+    const { warning } = yield* LoadedConfig
+    if (warning) yield* report(warning)
+    yield* serve(makeMcpTools({ isolate: flags.isolate, test: testFlagOf(flags) }), describe)
+  }).pipe(
+    Effect.provide(
+      Layer.provideMerge(outsideLayer({ yes: flags.yes }), projectLayer(flags.directory, flags.overrides)),
+    ),
+  )

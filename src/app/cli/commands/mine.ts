@@ -86,33 +86,33 @@ const entryOf = Effect.fnUntraced(function* (mined: MinedTask) {
 })
 
 export const run = ({ directory, overrides, ...flags }: Parsed<typeof mineFlags>) =>
-    Effect.gen(function* () {
-      const { warning } = yield* LoadedConfig
-      if (warning) yield* notice(warning)
-      const say = flags.json ? report : print
-      const options: MineOptions = {
-        kind: flags.synthetic ? "synthetic" : "commit",
-        limit: flags.limit,
-        commits: flags.commits,
-        concurrency: flags.concurrency,
-        useModel: !flags.noLlm,
-        fetch: flags.fetch,
-        onStart: (test, commits) =>
-          report(
-            `Examining ${commits === undefined ? "today's functions" : `up to ${plural(commits, "commit")}`} with: ${test}`,
-          ),
-        onExamined: (examined) => {
-          const line = formatExamined(examined)
-          return line ? report(line, examined.task ? undefined : "dim") : Effect.void
-        },
-        onProgress: (examined) => report(formatProgress(examined), "dim"),
-      }
-      const tasks = yield* mineWithOffers(options, say)
-      if (tasks.length > 0) yield* say(`\n${formatNextStep(tasks, minTasks)}`)
+  Effect.gen(function* () {
+    const { warning } = yield* LoadedConfig
+    if (warning) yield* notice(warning)
+    const say = flags.json ? report : print
+    const options: MineOptions = {
+      kind: flags.synthetic ? "synthetic" : "commit",
+      limit: flags.limit,
+      commits: flags.commits,
+      concurrency: flags.concurrency,
+      useModel: !flags.noLlm,
+      fetch: flags.fetch,
+      onStart: (test, commits) =>
+        report(
+          `Examining ${commits === undefined ? "today's functions" : `up to ${plural(commits, "commit")}`} with: ${test}`,
+        ),
+      onExamined: (examined) => {
+        const line = formatExamined(examined)
+        return line ? report(line, examined.task ? undefined : "dim") : Effect.void
+      },
+      onProgress: (examined) => report(formatProgress(examined), "dim"),
+    }
+    const tasks = yield* mineWithOffers(options, say)
+    if (tasks.length > 0) yield* say(`\n${formatNextStep(tasks, minTasks)}`)
 
-      const entries = flags.out || flags.json ? yield* Effect.forEach(tasks, entryOf) : []
-      if (flags.out && tasks.length > 0) yield* writeOut(resolve(directory, flags.out), entries)
-      if (flags.json) yield* printJson(entries)
-      yield* pruneIfDue(0)
-      return tasks.length > 0 ? 0 : exitCodes.failed
-    }).pipe(Effect.provide(Layer.provideMerge(miningLayer, projectLayer(directory, overrides))))
+    const entries = flags.out || flags.json ? yield* Effect.forEach(tasks, entryOf) : []
+    if (flags.out && tasks.length > 0) yield* writeOut(resolve(directory, flags.out), entries)
+    if (flags.json) yield* printJson(entries)
+    yield* pruneIfDue(0)
+    return tasks.length > 0 ? 0 : exitCodes.failed
+  }).pipe(Effect.provide(Layer.provideMerge(miningLayer, projectLayer(directory, overrides))))

@@ -26,34 +26,34 @@ const showProgress = (budget: number) => {
 }
 
 export const run = ({ directory, overrides, ...flags }: Parsed<typeof optimizeFlags>) =>
-    Effect.gen(function* () {
-      const { warning } = yield* LoadedConfig
-      if (warning) yield* notice(warning)
-      const { max_replays, max_cost_per_day, min_episodes, interval } = (yield* Settings).optimizer
-      const optimizer = yield* Optimizer
-      const onReport = (cycle: CycleReport) => (flags.json ? printJson(cycle) : print(formatCycle(cycle)))
-      const allowance = `${plural(max_replays, "replay")} and $${max_cost_per_day} a day`
-      const progress = {
-        onStart: (tasks: number) => report(`Learning from ${plural(tasks, "task")}, within ${allowance}.`),
-        onProgress: showProgress(max_replays),
-      }
+  Effect.gen(function* () {
+    const { warning } = yield* LoadedConfig
+    if (warning) yield* notice(warning)
+    const { max_replays, max_cost_per_day, min_episodes, interval } = (yield* Settings).optimizer
+    const optimizer = yield* Optimizer
+    const onReport = (cycle: CycleReport) => (flags.json ? printJson(cycle) : print(formatCycle(cycle)))
+    const allowance = `${plural(max_replays, "replay")} and $${max_cost_per_day} a day`
+    const progress = {
+      onStart: (tasks: number) => report(`Learning from ${plural(tasks, "task")}, within ${allowance}.`),
+      onProgress: showProgress(max_replays),
+    }
 
-      if (flags.once) {
-        const cycle = yield* optimizer
-          .cycle({ mode: "once", ...progress })
-          .pipe(Effect.onInterrupt(() => report("What was paid for is kept: the same command goes on from here.")))
-        yield* onReport(cycle)
-        return cycle.outcome === "paused" ? exitCodes.limit : 0
-      }
-      // With no model to use, there is nothing to wait for.
-      yield* (yield* ModelSource).modelFor("agent")
-      yield* report(`Looking for ${plural(min_episodes, "new task")} every ${interval} s. Ctrl-C stops.`)
-      return yield* optimizer.watch({ ...progress, onReport })
-    }).pipe(
-      Effect.provide(
-        optimizerOn(flags.queue).pipe(
-          Layer.provideMerge(ModelSource.layer),
-          Layer.provideMerge(projectLayer(directory, overrides)),
-        ),
+    if (flags.once) {
+      const cycle = yield* optimizer
+        .cycle({ mode: "once", ...progress })
+        .pipe(Effect.onInterrupt(() => report("What was paid for is kept: the same command goes on from here.")))
+      yield* onReport(cycle)
+      return cycle.outcome === "paused" ? exitCodes.limit : 0
+    }
+    // With no model to use, there is nothing to wait for.
+    yield* (yield* ModelSource).modelFor("agent")
+    yield* report(`Looking for ${plural(min_episodes, "new task")} every ${interval} s. Ctrl-C stops.`)
+    return yield* optimizer.watch({ ...progress, onReport })
+  }).pipe(
+    Effect.provide(
+      optimizerOn(flags.queue).pipe(
+        Layer.provideMerge(ModelSource.layer),
+        Layer.provideMerge(projectLayer(directory, overrides)),
       ),
-    )
+    ),
+  )

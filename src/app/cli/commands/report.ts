@@ -7,7 +7,7 @@ import { stateLayer } from "../../../layers.ts"
 import { readReport } from "../../../learning/report/data.ts"
 import { renderPage } from "../../../learning/report/page.ts"
 import { Storage } from "../../../storage/Storage.ts"
-import type { reportFlags, Parsed } from "../flags.ts"
+import type { Parsed, reportFlags } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
 const DEFAULT_NAME = "report.html"
@@ -22,11 +22,11 @@ const writeTo = (path: string, page: string) =>
   })
 
 export const run = ({ directory, ...flags }: Parsed<typeof reportFlags>) =>
-    Effect.gen(function* () {
-      const workspace = yield* Workspace
-      const data = yield* readReport
-      const page = renderPage(data)
-      const path = flags.out ? resolve(workspace.directory, flags.out) : join(workspace.state, DEFAULT_NAME)
-      yield* flags.out ? writeTo(path, page) : (yield* Storage).write(DEFAULT_NAME, page)
-      yield* flags.json ? printJson({ path, ...data }) : print(path)
-    }).pipe(Effect.provide(stateLayer(directory)))
+  Effect.gen(function* () {
+    const workspace = yield* Workspace
+    const data = yield* readReport
+    const page = renderPage(data)
+    const path = flags.out ? resolve(workspace.directory, flags.out) : join(workspace.state, DEFAULT_NAME)
+    yield* flags.out ? writeTo(path, page) : (yield* Storage).write(DEFAULT_NAME, page)
+    yield* flags.json ? printJson({ path, ...data }) : print(path)
+  }).pipe(Effect.provide(stateLayer(directory)))

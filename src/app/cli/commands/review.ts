@@ -27,28 +27,28 @@ const offerToFix = Effect.fnUntraced(function* (findings: ReadonlyArray<Finding>
 })
 
 export const run = (flags: Parsed<typeof reviewFlags>) =>
-    Effect.gen(function* () {
-      const { base, commit, failOn: level } = flags
-      const test = testFlagOf(flags)
-      const { warning } = yield* LoadedConfig
-      if (warning) yield* notice(warning)
+  Effect.gen(function* () {
+    const { base, commit, failOn: level } = flags
+    const test = testFlagOf(flags)
+    const { warning } = yield* LoadedConfig
+    if (warning) yield* notice(warning)
 
-      const review = yield* reviewChange({ base, commit }, test).pipe(
-        Effect.provide(Layer.fresh(Layer.merge(hostLayer, Models.layer))),
-      )
-      const fails = review.findings.some(({ severity }) => levels.indexOf(severity) <= levels.indexOf(level))
-      const exitCode = level !== "never" && (fails || review.vetoes.length > 0) ? exitCodes.failed : exitCodes.passed
-      if (flags.json) return yield* Effect.as(printJson({ ...review, exitCode }), exitCode)
-
-      yield* print(formatReview(review))
-      if (review.files.length > 0) yield* report(formatSpend(review.usage, review.cost), "dim")
-      const mayFix = review.findings.length > 0 && isUserThere() && process.stdout.isTTY
-      return (mayFix ? yield* offerToFix(review.findings, test) : undefined) ?? exitCode
-    }).pipe(
-      Effect.provide(
-        outsideLayer({ yes: flags.yes }).pipe(
-          Layer.provideMerge(projectLayer(flags.directory, flags.overrides)),
-          Layer.provideMerge(isUserThere() ? Layer.succeed(User, lineUser(askOnTerminal)) : Layer.empty),
-        ),
-      ),
+    const review = yield* reviewChange({ base, commit }, test).pipe(
+      Effect.provide(Layer.fresh(Layer.merge(hostLayer, Models.layer))),
     )
+    const fails = review.findings.some(({ severity }) => levels.indexOf(severity) <= levels.indexOf(level))
+    const exitCode = level !== "never" && (fails || review.vetoes.length > 0) ? exitCodes.failed : exitCodes.passed
+    if (flags.json) return yield* Effect.as(printJson({ ...review, exitCode }), exitCode)
+
+    yield* print(formatReview(review))
+    if (review.files.length > 0) yield* report(formatSpend(review.usage, review.cost), "dim")
+    const mayFix = review.findings.length > 0 && isUserThere() && process.stdout.isTTY
+    return (mayFix ? yield* offerToFix(review.findings, test) : undefined) ?? exitCode
+  }).pipe(
+    Effect.provide(
+      outsideLayer({ yes: flags.yes }).pipe(
+        Layer.provideMerge(projectLayer(flags.directory, flags.overrides)),
+        Layer.provideMerge(isUserThere() ? Layer.succeed(User, lineUser(askOnTerminal)) : Layer.empty),
+      ),
+    ),
+  )

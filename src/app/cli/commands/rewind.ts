@@ -3,7 +3,7 @@ import { oneLine, toMinute } from "../../../domain/text.ts"
 import { Snapshots } from "../../../host/snapshots/Snapshots.ts"
 import { projectLayer } from "../../../layers.ts"
 import { findCheckpoint, type PastTask, pastTasks, rewindTo } from "../../../task/undo/rewind.ts"
-import type { rewindFlags, Parsed } from "../flags.ts"
+import type { Parsed, rewindFlags } from "../flags.ts"
 import { print, printJson, table } from "../output.ts"
 import { showOutcome } from "./undo.ts"
 
@@ -35,9 +35,12 @@ export const checkpointTable = (tasks: ReadonlyArray<PastTask>, all = false): st
 }
 
 export const run = ({ checkpoint: name, directory, ...flags }: Parsed<typeof rewindFlags>) =>
-    Effect.gen(function* () {
-      const tasks = yield* pastTasks()
-      if (name === undefined)
-        return yield* flags.json ? printJson(checkpointsOf(tasks).flat()) : print(checkpointTable(tasks, flags.all))
-      return yield* showOutcome(yield* rewindTo(yield* findCheckpoint(tasks, name), { force: flags.force, keepGit: flags.keepGit }), flags.json)
-    }).pipe(Effect.provide(Snapshots.layer), Effect.provide(projectLayer(directory, [])))
+  Effect.gen(function* () {
+    const tasks = yield* pastTasks()
+    if (name === undefined)
+      return yield* flags.json ? printJson(checkpointsOf(tasks).flat()) : print(checkpointTable(tasks, flags.all))
+    return yield* showOutcome(
+      yield* rewindTo(yield* findCheckpoint(tasks, name), { force: flags.force, keepGit: flags.keepGit }),
+      flags.json,
+    )
+  }).pipe(Effect.provide(Snapshots.layer), Effect.provide(projectLayer(directory, [])))

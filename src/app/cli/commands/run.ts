@@ -43,29 +43,29 @@ const readTask = Effect.fnUntraced(function* (flags: Parsed<typeof runFlags>) {
 })
 
 export const run = (flags: Parsed<typeof runFlags>) => {
-    const { directory, overrides } = flags
-    // Only typed words make a rule: piped text may be anyone's.
-    const rule = toRemember(flags.task.join(" "))
-    if (rule)
-      return Effect.flatMap(
-        Effect.promise(() => import("./learned.ts")),
-        (learned) => learned.run({ ...flags, words: ["add", rule] }),
-      )
-    const services = Conversation.saved(flags).pipe(
-      Layer.provideMerge(outsideLayer({ yes: flags.yes })),
-      Layer.provideMerge(projectLayer(directory, overrides)),
-      Layer.provideMerge(isUserThere() ? Layer.succeed(User, lineUser(askOnTerminal)) : Layer.empty),
+  const { directory, overrides } = flags
+  // Only typed words make a rule: piped text may be anyone's.
+  const rule = toRemember(flags.task.join(" "))
+  if (rule)
+    return Effect.flatMap(
+      Effect.promise(() => import("./learned.ts")),
+      (learned) => learned.run({ ...flags, words: ["add", rule] }),
     )
-    const running = Effect.gen(function* () {
-      const { warning } = yield* LoadedConfig
-      if (warning) yield* notice(warning)
-      const task = yield* readTask(flags)
-      const { result } = flags.isolate
-        ? yield* (yield* isolation).runIsolated(userAgentLayer, task)
-        : yield* Effect.provide(runTask(task), userAgentLayer)
-      // Whoever reads the JSON may show only stderr to a user.
-      if (flags.json && result.status === "error") yield* report(`loop: ${result.reason}`, "red")
-      return result.exitCode
-    }).pipe(Effect.provide(services))
-    return flags.json ? Effect.provideService(running, Events, jsonRenderer) : running
-  }
+  const services = Conversation.saved(flags).pipe(
+    Layer.provideMerge(outsideLayer({ yes: flags.yes })),
+    Layer.provideMerge(projectLayer(directory, overrides)),
+    Layer.provideMerge(isUserThere() ? Layer.succeed(User, lineUser(askOnTerminal)) : Layer.empty),
+  )
+  const running = Effect.gen(function* () {
+    const { warning } = yield* LoadedConfig
+    if (warning) yield* notice(warning)
+    const task = yield* readTask(flags)
+    const { result } = flags.isolate
+      ? yield* (yield* isolation).runIsolated(userAgentLayer, task)
+      : yield* Effect.provide(runTask(task), userAgentLayer)
+    // Whoever reads the JSON may show only stderr to a user.
+    if (flags.json && result.status === "error") yield* report(`loop: ${result.reason}`, "red")
+    return result.exitCode
+  }).pipe(Effect.provide(services))
+  return flags.json ? Effect.provideService(running, Events, jsonRenderer) : running
+}

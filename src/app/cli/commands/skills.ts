@@ -7,7 +7,7 @@ import { print, printJson } from "../output.ts"
 type Flags = Parsed<typeof commonFlags> & { readonly words: ReadonlyArray<string>; readonly project?: boolean }
 
 export const run = ({ words, project, json, directory }: Flags) =>
-    manageSkills(project ? [...words, "--project"] : words).pipe(
-      Effect.flatMap(({ data, text }) => (json ? printJson(data) : print(text))),
-      Effect.provide(stateLayer(directory)),
-    )
+  manageSkills(project ? [...words, "--project"] : words).pipe(
+    Effect.flatMap(({ data, text }) => (json ? printJson(data) : print(text))),
+    Effect.provide(stateLayer(directory)),
+  )

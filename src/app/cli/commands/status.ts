@@ -7,7 +7,7 @@ import { print, printJson } from "../output.ts"
 import { formatStatus, gatherStatus } from "../status.ts"
 
 export const run = ({ json, directory, overrides }: TaskFlags) =>
-    gatherStatus.pipe(
-      Effect.flatMap((status) => (json ? printJson(status) : print(formatStatus(status)))),
-      Effect.provide(Layer.provideMerge(Sandbox.layer, projectLayer(directory, overrides))),
-    )
+  gatherStatus.pipe(
+    Effect.flatMap((status) => (json ? printJson(status) : print(formatStatus(status)))),
+    Effect.provide(Layer.provideMerge(Sandbox.layer, projectLayer(directory, overrides))),
+  )

@@ -4,7 +4,7 @@ import { trustedCommands } from "../../../agent/extensions/claude/load.ts"
 import { grantTrust, revokeTrust } from "../../../config/trust.ts"
 import { bullets } from "../../../domain/text.ts"
 import { stateLayer } from "../../../layers.ts"
-import type { trustFlags, Parsed } from "../flags.ts"
+import type { Parsed, trustFlags } from "../flags.ts"
 import { print, printJson } from "../output.ts"
 
 export const changeTrust = Effect.fnUntraced(function* (revoke: boolean) {
@@ -19,7 +19,7 @@ export const changeTrust = Effect.fnUntraced(function* (revoke: boolean) {
 })
 
 export const run = ({ directory, ...flags }: Parsed<typeof trustFlags>) =>
-    changeTrust(flags.revoke).pipe(
-      Effect.flatMap(({ text, ...json }) => (flags.json ? printJson(json) : print(text))),
-      Effect.provide(stateLayer(directory)),
-    )
+  changeTrust(flags.revoke).pipe(
+    Effect.flatMap(({ text, ...json }) => (flags.json ? printJson(json) : print(text))),
+    Effect.provide(stateLayer(directory)),
+  )
