@@ -1,9 +1,11 @@
 import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
+import { leftOut } from "./test/support/leftOut.ts"
 
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    reporters: ["default", leftOut],
     globalSetup: "test/support/codeCache.ts",
     // Tests spend much of their time waiting for git, shells and terminals, so even two cores keep three busy.
     maxWorkers: Math.max(3, availableParallelism() - 1),

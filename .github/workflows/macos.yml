@@ -22,3 +22,5 @@ jobs:
           node-version: 22
       - run: npm ci --ignore-scripts
       - run: npm test -- test/host/sandboxAnywhere.test.ts test/host/sandboxNetwork.test.ts
+        env:
+          TEST_REQUIRE: sandbox,curl,make

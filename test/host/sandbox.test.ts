@@ -8,6 +8,7 @@ import { Shell } from "../../src/host/shell/Shell.ts"
 import { testLayer, useTool, withProject } from "../support/layers.ts"
 import { makeProject } from "../support/project.ts"
 import { serve } from "../support/server.ts"
+import { needs } from "../support/needs.ts"
 
 const run = (command, mode = "agent") =>
   Effect.flatMap(Shell, (shell) => shell.run(command, { mode, timeoutSeconds: 30 }))
@@ -15,6 +16,8 @@ const connect = (address) => `node -e 'require("net").connect(${address}).on("co
 const ownServer = Effect.promise(async () => `${new URL(await serve(() => {})).port}, "127.0.0.1"`)
 
 // The sandbox has a /tmp of its own, so a project elsewhere is what shows that the disk is read-only.
+needs("sandbox")
+
 describe.each(["/tmp", "/var/tmp"])("the sandbox, for a project in %s", (parent) => {
   it.live("lets commands write to the workspace and nowhere else", () =>
     withProject(

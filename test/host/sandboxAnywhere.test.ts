@@ -13,6 +13,7 @@ import { Snapshots } from "../../src/host/snapshots/Snapshots.ts"
 import { runInCopy } from "../../src/task/tests/runInCopy.ts"
 import { useTool, withProject } from "../support/layers.ts"
 import { makeProject, tempFolder } from "../support/project.ts"
+import { needs } from "../support/needs.ts"
 
 const run = (command, mode = "agent", timeoutSeconds = 30) =>
   Effect.flatMap(Shell, (shell) => shell.run(command, { mode, timeoutSeconds }))
@@ -21,6 +22,7 @@ const inCopy = (command) =>
   Effect.flatMap(Snapshots, ({ take }) => Effect.flatMap(take, (tree) => runInCopy(tree, { command, directory: "" })))
 
 describe("the sandbox of this system", () => {
+  needs("sandbox")
   // Outside the temp folders, which are writable on macOS.
   const test = (name, files, body) => it.live(name, () => withProject(files, body, { parent: "/var/tmp" }))
 

@@ -21,6 +21,7 @@ import { runSuite } from "../../src/task/tests/runSuite.ts"
 import { isRunning, uniqueSleep } from "../support/cli.ts"
 import { runScripted, useTool, withProject } from "../support/layers.ts"
 import { makeProject } from "../support/project.ts"
+import { needs } from "../support/needs.ts"
 
 const sh = (command, rest = {}) => Effect.map(useTool("shell", { command, ...rest }), ({ text }) => text)
 const get = (url) => sh(`curl -sS ${url}`)
@@ -45,6 +46,7 @@ const answering = (answer, asked = []) =>
 const inProject = (files, options, body) => Effect.runPromise(withProject(files, body, options))
 
 describe.runIf(process.platform === "linux")("hosts", () => {
+  needs("sandbox", "curl")
   it("that are listed can be reached at their port, and no others", async () => {
     resolveToLoopback()
     const [port, other] = [await listen(), await listen()]
@@ -129,6 +131,7 @@ describe.runIf(process.platform === "linux")("hosts", () => {
 })
 
 describe("ports of the user's machine", () => {
+  needs("sandbox", "curl", "make")
   it("are open if listed, and named if not", async () => {
     const [open, closed] = [await listen(), await listen()]
     await inProject({}, { settings: { sandbox: { ports: [open] } } }, function* () {
@@ -177,6 +180,7 @@ describe("ports of the user's machine", () => {
 })
 
 describe("a job", () => {
+  needs("sandbox", "curl")
   const server = `node -e 'const s = require("http").createServer((_, r) => r.end("dev")).listen(0, "127.0.0.1", () => console.log("on", s.address().port))'`
   const text = (url) =>
     Effect.promise(() =>

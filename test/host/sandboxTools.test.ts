@@ -8,6 +8,7 @@ import { Shell } from "../../src/host/shell/Shell.ts"
 import { loop } from "../support/cli.ts"
 import { testLayer, useTool, withProject } from "../support/layers.ts"
 import { makeProject, tempFolder } from "../support/project.ts"
+import { needs } from "../support/needs.ts"
 
 const run = (command, mode = "agent") =>
   Effect.flatMap(Shell, (shell) => shell.run(command, { mode, timeoutSeconds: 30 })).pipe(
@@ -24,6 +25,7 @@ const contents = (folder) =>
   })
 
 describe.runIf(process.platform === "linux")("tools in the sandbox", () => {
+  needs("sandbox")
   it.live("read and write their caches, wherever those are, and the real ones stay as they were", () => {
     const project = makeProject()
     const elsewhere = tempFolder("/var/tmp")

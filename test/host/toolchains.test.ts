@@ -1,10 +1,11 @@
-import { execFileSync, spawnSync } from "node:child_process"
+import { execFileSync } from "node:child_process"
 import { homedir } from "node:os"
 import { expect, it } from "vitest"
 import { call } from "../../src/sdk/testing/scripted.ts"
 import { loop } from "../support/cli.ts"
 import { makeProject } from "../support/project.ts"
 import { modelServer } from "../support/server.ts"
+import { needs } from "../support/needs.ts"
 
 const pom = `<project><modelVersion>4.0.0</modelVersion><groupId>demo</groupId><artifactId>demo</artifactId><version>1</version>
 <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
@@ -30,13 +31,12 @@ const projects = {
   },
 }
 
-/** Maven has to download its plugins first, so it runs only where TEST_MAVEN=1 allows that. */
-const isAtHand = (program) =>
-  spawnSync("which", [program]).status === 0 && (program !== "mvn" || process.env.TEST_MAVEN === "1")
-
 for (const [command, files] of Object.entries(projects)) {
   const [program] = command.split(" ")
-  it.runIf(isAtHand(program))(`${command} passes in the sandbox with no settings`, { timeout: 300_000 }, async () => {
+  // Maven has to download its plugins first, so it runs only where TEST_MAVEN=1 allows that.
+  const isAllowed = program !== "mvn" || process.env.TEST_MAVEN === "1"
+  it.runIf(isAllowed)(`${command} passes in the sandbox with no settings`, { timeout: 300_000 }, async () => {
+    needs("sandbox", program)
     const project = makeProject(files)
     if (program === "mvn") execFileSync("sh", ["-c", "mvn -q test && rm -r target"], { cwd: project.root })
     const server = await modelServer({ agent: [call("shell", { command, timeout: 280 }), "Done."] })

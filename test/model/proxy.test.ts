@@ -11,6 +11,7 @@ import { loop } from "../support/cli.ts"
 import { makeProject } from "../support/project.ts"
 import { sendEvents } from "../support/server.ts"
 import { formats } from "./mock/service.ts"
+import { needs } from "../support/needs.ts"
 
 describe("the choice of a proxy", () => {
   it.each([
@@ -38,6 +39,7 @@ const listen = async (server, host) => {
 
 describe.runIf(process.platform === "linux")("a model behind HTTPS_PROXY", () => {
   it("is reached through a tunnel, and its certificate is still checked", async () => {
+    needs("openssl")
     const project = makeProject()
     const [key, cert] = ["key.pem", "cert.pem"].map((name) => join(project.base, name))
     const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:${HOST}`

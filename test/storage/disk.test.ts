@@ -1,4 +1,4 @@
-import { execFile, spawnSync } from "node:child_process"
+import { execFile } from "node:child_process"
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { promisify } from "node:util"
@@ -7,8 +7,7 @@ import { call, verdict } from "../../src/sdk/testing/scripted.ts"
 import { bin, loop } from "../support/cli.ts"
 import { makeProject, tempFolder } from "../support/project.ts"
 import { modelServer } from "../support/server.ts"
-
-const canMount = spawnSync("bwrap", ["--dev-bind", "/", "/", "--size", "4096", "--tmpfs", "/tmp", "true"]).status === 0
+import { needs } from "../support/needs.ts"
 
 const smallDisk = (folder) => ["--size", String(4 * 2 ** 20), "--tmpfs", folder]
 const readOnly = (folder) => ["--ro-bind", folder, folder]
@@ -19,6 +18,7 @@ const fill = (folder) => `{ cat /dev/zero > ${folder}/filler; } 2>/dev/null`
  * with its exit code on the last line.
  */
 const withMounts = async (project, mounts, script) => {
+  needs("sandbox", "bwrap")
   const out = tempFolder()
   const functions = `loop() { ${process.execPath} ${bin} "$@"; }; step() { { "\${@:2}"; echo "exit $?"; } >${out}/$1 2>&1 </dev/null; }`
   const args = ["--dev-bind", "/", "/", ...mounts, "bash", "-c", `${functions}; cd ${project.root}; ${script}`]
@@ -31,7 +31,7 @@ const edit = (path, text = "changed") => call("edit", { path, old: "one", new: t
 const refusal = (cause) => new RegExp(`^loop: [^\\n]*${cause}[^\\n]*LOOP_HOME[^\\n]*\\nexit 2\\n$`, "im")
 const toolResults = (server) => server.requests.agent.at(-1).messages.filter(({ role }) => role === "tool")
 
-describe.skipIf(!canMount)("the state folder", () => {
+describe("the state folder", () => {
   it.each([
     ["is full", smallDisk, fill, "no space"],
     ["is all but full", smallDisk, (home) => `${fill(home)}; truncate -s -64K ${home}/filler`, "no space"],
@@ -89,7 +89,7 @@ describe.skipIf(!canMount)("the state folder", () => {
   })
 })
 
-describe.skipIf(!canMount)("a full workspace", () => {
+describe("a full workspace", () => {
   const long = "long line\n".repeat(2000)
 
   it("ends a task at the first write that fails, and every file is as it was", async () => {
@@ -125,7 +125,7 @@ describe.skipIf(!canMount)("a full workspace", () => {
   })
 })
 
-describe.skipIf(!canMount)("the temp folder", () => {
+describe("the temp folder", () => {
   it.each([
     ["is full", smallDisk, fill, "no space"],
     ["is read-only", readOnly, () => ":", "read-only"],

@@ -3,9 +3,13 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { onTestFinished } from "vitest"
+import { has } from "./needs.ts"
 
 /** With no model named, `loop` would look for servers on this machine, and the AWS SDK for instance metadata. */
 const noProbes = { LOOP_PROBE: "off", AWS_EC2_METADATA_DISABLED: "true" }
+
+/** With no sandbox, the tests' own commands run bare. A test of what the sandbox does calls `needs("sandbox")`. */
+const boundary = has("sandbox") ? {} : { LOOP_SANDBOX: "container" }
 
 /** A temp folder that is removed when the test ends. */
 export const tempFolder = (parent = tmpdir()) => {
@@ -19,7 +23,8 @@ export const makeProject = (files = {}, { git: withGit = true, parent = undefine
   const base = tempFolder(parent)
   const [root, home, loopHome, temp] = ["repo", "home", "loop", "tmp"].map((name) => join(base, name))
   for (const folder of [root, home, loopHome, temp]) mkdirSync(folder)
-  const env = { PATH: process.env.PATH, HOME: home, LOOP_HOME: loopHome, TMPDIR: temp, LANG: "C.UTF-8", ...noProbes }
+  const folders = { HOME: home, LOOP_HOME: loopHome, TMPDIR: temp }
+  const env = { PATH: process.env.PATH, ...folders, LANG: "C.UTF-8", ...noProbes, ...boundary }
 
   const path = (name) => join(root, name)
   const write = (name, content) => {

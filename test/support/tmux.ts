@@ -3,12 +3,14 @@ import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished } from "vitest"
 import { bin } from "./cli.ts"
+import { needs } from "./needs.ts"
 
 const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`
 const patiently = { timeout: 30_000, interval: 40 }
 
 /** Starts `loop` from a shell in a tmux server of its own. The shell shows how it exited, and then takes commands. */
 export const openTerminal = (project, args, { columns = 100, rows = 30, env = {} } = {}) => {
+  needs("tmux", "pgrep")
   const socket = join(project.base, `tmux-${Math.random().toString(36).slice(2, 8)}`)
   const tmux = (...words) =>
     execFileSync("tmux", ["-u", "-S", socket, "-f", "/dev/null", ...words], {

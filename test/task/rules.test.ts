@@ -5,6 +5,7 @@ import { call, verdict } from "../../src/sdk/testing/scripted.ts"
 import { runTask } from "../../src/task/runTask.ts"
 import { testLayer } from "../support/layers.ts"
 import { makeProject } from "../support/project.ts"
+import { needs } from "../support/needs.ts"
 
 const RULE = "No console.log."
 const CHECK = '! grep -Hn console.log "$@" /dev/null'
@@ -46,6 +47,7 @@ it("needs no judge, and never passes work that breaks a checked rule", async () 
 })
 
 it("runs a check in the sandbox, and only where something was changed", async () => {
+  needs("sandbox")
   const check = "touch ../escaped; false"
   const settings = { judge: false, max_iterations: 1 }
   const changed = await run({ check, scripts: { agent: good }, settings })

@@ -8,6 +8,7 @@ import { runScripted } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { runCalls, skillFile } from "./support.ts"
+import { needs } from "../../support/needs.ts"
 
 const write = (path) => call("write", { path, content: "text" })
 
@@ -46,6 +47,7 @@ hooks:
   })
 
   it("stay in the sandbox and see no provider key, unless their config says so", async () => {
+    needs("sandbox")
     const project = makeProject()
     project.userConfig(`
 hooks:

@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process"
 import { chmodSync, linkSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
@@ -11,6 +10,7 @@ import { Environment } from "../../../src/domain/Environment.ts"
 import { call } from "../../../src/sdk/testing/scripted.ts"
 import { runScripted, testLayer, useTool, withProject } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
+import { needs } from "../../support/needs.ts"
 
 const edit = (old, replacement, rest = {}) => useTool("edit", { path: "a.txt", old, new: replacement, ...rest })
 const BOM = "\uFEFF"
@@ -122,7 +122,6 @@ describe("edit", () => {
 })
 
 describe("the syntax check", () => {
-  const has = (program) => spawnSync(program, ["-h"]).error === undefined
 
   it.live.each(
     [
@@ -135,9 +134,10 @@ describe("the syntax check", () => {
       ["a.yaml", "a: !Ref b\nc: 1\n---\nd: e\n", "c: 1", "c: 1: 2"],
       ["a.py", "def f():\n    return 1\n", "    return", "return", "python3"],
       ["a.go", "package a\nvar b = f(1)\n", "(1)", "(1 2)", "gofmt"],
-    ].filter(([, , , , program]) => !program || has(program)),
-  )("names the line where %s was broken, until it is mended", ([path, content, good, bad]) =>
+    ],
+  )("names the line where %s was broken, until it is mended", ([path, content, good, bad, ...programs]) =>
     withProject({ [path]: content }, function* (project) {
+      needs(...programs)
       expect((yield* edit(good, bad, { path })).text).toMatch(/broke the file's syntax, at line 2: .+\n1\t.*\n2\t/)
       const again = yield* useTool("write", { path, content: `${project.read(path)}\n` })
       expect(again.text).toContain("still has a syntax error")

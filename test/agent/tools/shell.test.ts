@@ -12,6 +12,7 @@ import { runTask } from "../../../src/task/runTask.ts"
 import { isRunning, uniqueSleep } from "../../support/cli.ts"
 import { runScripted, testLayer, useTool, withProject } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
+import { needs } from "../../support/needs.ts"
 
 const sh = (command, rest = {}) => Effect.map(useTool("shell", { command, ...rest }), ({ text }) => text)
 const gone = (text) => Effect.promise(() => expect.poll(() => isRunning(text), { timeout: 10_000 }).toBe(false))
@@ -19,7 +20,8 @@ const gone = (text) => Effect.promise(() => expect.poll(() => isRunning(text), {
 describe.each([
   ["in the sandbox", {}],
   ["with the sandbox off", { settings: { sandbox: { enabled: false } }, approver: Approver.always(true) }],
-])("shell, %s", (_, options) => {
+])("shell, %s", (where, options) => {
+  if (where === "in the sandbox") needs("sandbox")
   const test = (name, body) => it.live(name, () => withProject({ "a.txt": "one\n" }, body, options))
 
   test("gives the output in order, and the exit code", function* (project) {
@@ -121,6 +123,7 @@ describe("read-only commands", () => {
     ["plan mode", { readOnly: true }, {}],
     ["--tools readonly", {}, { judge: false, tools: { allowed_tools: ["readonly"] } }],
   ])("run in %s, and change nothing", ([, options, settings]) => {
+    needs("sandbox")
     const project = makeProject({ "a.txt": "one\n" })
     project.write("a.txt", "two\n")
     const { layer, requests } = testLayer(project, { scripts: { agent }, settings })

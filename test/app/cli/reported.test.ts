@@ -8,6 +8,7 @@ import { stateFolder } from "../../learning/support.ts"
 import { isRunning, loop, uniqueSleep } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
+import { needs } from "../../support/needs.ts"
 
 describe("loop run", () => {
   it.each(["on", "off"])("does not wait for a job in a session of its own (sandbox %s)", async (sandbox) => {
@@ -22,6 +23,7 @@ describe("loop run", () => {
   })
 
   it("puts no secret in the arguments of any process", async () => {
+    needs("sandbox")
     const project = makeProject()
     const unique = uniqueSleep().slice(-8)
     const env = { OPENAI_API_KEY: `key-${unique}`, DEPLOY_TOKEN: `token-${unique}` }

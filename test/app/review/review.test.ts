@@ -10,6 +10,7 @@ import { loop } from "../../support/cli.ts"
 import { testLayer, withProject } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
+import { needs } from "../../support/needs.ts"
 
 const finding = { file: "add.cjs", line: 1, severity: "high", title: "It subtracts", detail: "Use +." }
 const reply = (...findings) => JSON.stringify({ summary: "Looked.", findings })
@@ -95,6 +96,7 @@ it("reads findings among prose, the worst first, and takes no prose for a clean 
 
 it.live("vetoes what the change broke, whatever the reviewer says, and changes nothing", () =>
   Effect.gen(function* () {
+    needs("sandbox")
     const project = makeProject({ ...tested, "AGENTS.md": "Never subtract.", "lib/AGENTS.md": "Keep lib small." })
     project.write("add.cjs", subtracts)
     project.write("lib/new.cjs", "// New.\n")

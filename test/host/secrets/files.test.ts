@@ -6,10 +6,12 @@ import { Approver } from "../../../src/agent/tools/Approver.ts"
 import { testLayer, useTool } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
 import { armored, asTests, git, sh, textOf, withSecrets } from "./support.ts"
+import { needs } from "../../support/needs.ts"
 
 // No rule masks the word "classified", so only hiding the file keeps it from the model.
 
 describe("the shell and the file tools", () => {
+  needs("sandbox")
   it.live("hide the same files", () => {
     const untracked = {
       "prod.env": "A=classified\n",
@@ -100,6 +102,7 @@ describe("the shell and the file tools", () => {
 })
 
 describe("a stand-in", () => {
+  needs("sandbox")
   const dotenv = "# old: classified\nPORT=3000\nNODE_ENV=development\nREGION=eu-1\nMODE=classified\n"
 
   it.live("keeps the harmless settings, and names the rest", () =>
@@ -148,6 +151,7 @@ describe("deny rules", () => {
   const claude = (...deny) => JSON.stringify({ permissions: { deny } })
 
   it.live("hold for every tool, with no trust and under --yes, and git does not take the files for deleted", () => {
+    needs("sandbox")
     const committed = {
       ".claude/settings.json": claude("Read(./payroll/**)", "Read(*.csv)", "Edit(/locked.txt)", "Bash(curl *)"),
       "payroll/march.txt": "classified",

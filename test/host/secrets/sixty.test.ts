@@ -6,6 +6,7 @@ import { loop } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { madeUp, plant, privateKey } from "./support.ts"
+import { needs } from "../../support/needs.ts"
 
 // In each text, % stands for a secret of its own.
 
@@ -88,6 +89,7 @@ const filesBelow = (folder) =>
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
 
 it("none of 60 secrets is in a request or in the state after env, grep -r, read and search", async () => {
+  needs("sandbox")
   const project = makeProject({ ".gitignore": "certs/\n.env*\n", "a.txt": "ordinary\n" }, { parent: "/var/tmp" })
   const passwords = { PGPASSWORD: "plum walrus kettle moss", DB_PASS: "otter42", MYSQL_PWD: "marmalade" }
   const secrets = []

@@ -1,9 +1,10 @@
-import { execFileSync, spawnSync } from "node:child_process"
+import { execFileSync } from "node:child_process"
 import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import { loop } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
+import { needs } from "../../support/needs.ts"
 
 const SLOW = 180_000
 
@@ -21,9 +22,10 @@ const makeProxy = () => {
   return `file://${source.base}`
 }
 
-it.skipIf(spawnSync("go", ["version"]).status !== 0)(
+it(
   "tries today's Go modules for an old commit, says when it needs its own, and fetches those if asked",
   async () => {
+    needs("go")
     const project = makeProject({ "a.go": 'package a\nimport _ "example.com/dep"\n', value: "0", "test.sh": "true" })
     Object.assign(project.env, { GOPROXY: makeProxy(), GOSUMDB: "off", GOFLAGS: "-modcacherw" })
     const depend = (version, GOMODCACHE) => {

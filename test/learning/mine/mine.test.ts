@@ -7,6 +7,7 @@ import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { fingerprint, stateFolder } from "../support.ts"
 import { actingOnce, fixedProject, systemOf, taskOf } from "./support.ts"
+import { needs } from "../../support/needs.ts"
 
 const SLOW = 180_000
 
@@ -102,6 +103,7 @@ it(
 it(
   "finds the tests from a subfolder, and words a stored task once there is a model",
   async () => {
+    needs("make")
     const project = makeProject({ "lib/value": "0", Makefile: "test:\n\tsh test.sh\n" })
     project.write("lib/value", "1")
     project.write("test.sh", "grep 1 lib/value")

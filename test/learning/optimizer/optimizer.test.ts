@@ -244,7 +244,7 @@ describe("in the background", () => {
   it("replays nothing without a sandbox, and says how to get one", async () => {
     const project = makeProject({ a: "a" })
     await setUp({ project }).run(record(10))
-    const { layer, events, requests } = testLayer(project, { env: { PATH: project.home } })
+    const { layer, events, requests } = testLayer(project, { env: { PATH: project.home, LOOP_SANDBOX: undefined } })
     const said = until(() => events.some(({ message }) => message?.includes("only in a sandbox")))
     await Effect.runPromise(Effect.provide(inBackground(said), Layer.provideMerge(optimizerLayer, layer)))
     expect(Object.values(requests).flat()).toEqual([])

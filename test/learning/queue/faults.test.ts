@@ -6,9 +6,9 @@ import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { fixedProject } from "../mine/support.ts"
 import { simulatedScripts } from "../support.ts"
-import { hasRedis, startRedis, startWorker } from "./support.ts"
+import { startRedis, startWorker } from "./support.ts"
 
-describe.skipIf(!hasRedis)("the queue", { timeout: 180_000 }, () => {
+describe("the queue", { timeout: 180_000 }, () => {
   it("sends no committed file of keys, with the code or with the hidden tests", async () => {
     const secret = [".env", "api/.env.production", "test/.env", "deploy/id_rsa", "server.key", "api/.loop/config.yaml"]
     const harmless = [".env.example", "test/fixture.pem"]

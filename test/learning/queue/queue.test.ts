@@ -11,7 +11,6 @@ import { modelServer } from "../../support/server.ts"
 import { simulatedScripts } from "../support.ts"
 import {
   agent,
-  hasRedis,
   PASSWORD,
   patiently,
   startRedis,
@@ -29,7 +28,7 @@ const outcomeOf = ({ variants, tasks, comparisons, missing }) => ({
 })
 const prices = "prices: { compat/agent: { input: 1000, output: 0 } }\n"
 
-describe.skipIf(!hasRedis)("the queue", { timeout: 180_000 }, () => {
+describe("the queue", { timeout: 180_000 }, () => {
   it("gives the in-process results on three workers, one of them killed mid-task", async () => {
     const project = makeProject(buggyAdd)
     project.userConfig(prices)

@@ -1,15 +1,15 @@
-import { spawnSync } from "node:child_process"
 import { Redis } from "ioredis"
 import { expect, onTestFinished } from "vitest"
 import { startLoop } from "../../support/cli.ts"
 import { makeProject, tempFolder } from "../../support/project.ts"
 import { spawnRedis } from "./redis.mjs"
+import { needs } from "../../support/needs.ts"
 
-export const hasRedis = spawnSync("redis-server", ["--version"]).status === 0
 export const PASSWORD = "open/sesame@4711"
 export const patiently = { timeout: 90_000 }
 
 export const startRedis = async () => {
+  needs("redis-server")
   const redis = await spawnRedis(tempFolder(), PASSWORD)
   const client = new Redis(redis.url).on("error", () => {})
   onTestFinished(() => {

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest"
 import { makeProject } from "../../support/project.ts"
 import { attempt, check, fixedProject } from "../mine/support.ts"
+import { needs } from "../../support/needs.ts"
 
 const SLOW = 180_000
 
@@ -24,6 +25,7 @@ it.each(["node scripts/all.js", "node --test test/sum.js"])(
 it(
   "does the same for Python",
   async () => {
+    needs("python3")
     const project = makeProject({ "calc.py": "def add(a, b): return a - b\n" })
     project.write("calc.py", "def add(a, b): return a + b\n")
     project.write("test_calc.py", "import calc\nassert calc.add(2, 3) == 5\n")

@@ -3,6 +3,7 @@ import { loop } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
 import { attempt, fixedProject } from "../mine/support.ts"
 import { stateFolder } from "../support.ts"
+import { needs } from "../../support/needs.ts"
 
 const SLOW = 180_000
 
@@ -33,6 +34,7 @@ it(
 it(
   "gives nothing for a new conftest.py, or for standing in for Python's runner",
   async () => {
+    needs("python3")
     const project = makeProject({ "calc.py": "def add(a, b): return a - b\n" })
     project.write("calc.py", "def add(a, b): return a + b\n")
     project.write("test_calc.py", "import calc\nassert calc.add(2, 3) == 5\n")
@@ -55,6 +57,7 @@ it(
 it(
   "shows neither the fix nor the tests in git, in loop's state or in the user's checkout",
   async () => {
+    needs("sandbox")
     const project = fixedProject({ "notes.txt": "the-start\n" })
     await loop(project, ["mine", "--test", "node scripts/all.js", "--no-llm"])
     const state = stateFolder(project)

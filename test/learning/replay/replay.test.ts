@@ -17,6 +17,7 @@ import { readHistory } from "../../../src/storage/episodes.ts"
 import { testLayer } from "../../support/layers.ts"
 import { buggyAdd, makeProject, tempFolder } from "../../support/project.ts"
 import { copiesLeft, fingerprint, stateFolder } from "../support.ts"
+import { needs } from "../../support/needs.ts"
 
 const task = { text: "fix add", success: [], failure: [], testCommand: "node check.cjs" }
 const fix = call("edit", { path: "add.cjs", old: "a - b", new: "a + b" })
@@ -60,6 +61,7 @@ describe("a replay", () => {
   })
 
   it("leaves the user's files and repository alone, whatever the settings allow and whoever is there", async () => {
+    needs("sandbox")
     const project = makeProject({ ...buggyAdd, ".gitignore": "node_modules\n", "node_modules/a/index.js": "kept" })
     project.write("add.cjs", "stashed")
     project.git("stash")
@@ -89,6 +91,7 @@ describe("a replay", () => {
   })
 
   it("has a repository of its own, with no history", async () => {
+    needs("sandbox")
     const project = makeProject(buggyAdd)
     project.commit("the answer is in here")
     const agent = [fix, shell(`git -C ${project.root} log --all --format=%s; git status --short; git diff`), "Done."]

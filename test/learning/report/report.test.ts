@@ -1,4 +1,4 @@
-import { execFile, spawnSync } from "node:child_process"
+import { execFile } from "node:child_process"
 import { appendFileSync, readFileSync, statSync } from "node:fs"
 import { createServer } from "node:http"
 import { dirname, join } from "node:path"
@@ -10,8 +10,7 @@ import { loop } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { writeSample } from "./sample.mjs"
-
-const hasChromium = spawnSync("chromium", ["--version"]).status === 0
+import { needs } from "../../support/needs.ts"
 
 const report = async (project, ...flags) => {
   const data = (await loop(project, ["report", "--json", ...flags])).json()
@@ -124,10 +123,11 @@ describe("loop report", () => {
     ])
   })
 
-  it.skipIf(!hasChromium)(
+  it(
     "shows HTML in tasks and lessons as text, and loads nothing",
     { timeout: 120_000 },
     async () => {
+      needs("chromium")
       const markup = `</title><img src=/a>"'</svg><script>document.body.remove()</script><link rel=stylesheet href=/b>&amp; `
       const project = makeProject()
       writeSample((await report(project)).state, 30, markup)

@@ -6,6 +6,7 @@ import { call } from "../../../src/sdk/testing/scripted.ts"
 import { undoLastTask } from "../../../src/task/undo/undo.ts"
 import { makeProject } from "../../support/project.ts"
 import * as support from "./support.ts"
+import { needs } from "../../support/needs.ts"
 
 const { addSubmodule, branchesOf, contentsOf, isolated, manyFiles, numbered, shell, within, worktreesOf } = support
 const failing = { testCommand: "false" }
@@ -266,6 +267,7 @@ describe("in the worktree", () => {
   })
 
   it("the user's path leads to the copy, and their dependencies, .env and git state are out of reach", async () => {
+    needs("sandbox")
     const project = monorepo()
     const [original, git] = [contentsOf(project.root), gitState(project)]
     const run = await isolated(

@@ -5,6 +5,7 @@ import { Snapshots } from "../../../src/host/snapshots/Snapshots.ts"
 import { newFailures, runAtStart } from "../../../src/task/tests/baseline.ts"
 import { runSuite } from "../../../src/task/tests/runSuite.ts"
 import { withProject } from "../../support/layers.ts"
+import { needs } from "../../support/needs.ts"
 
 const nodeTests = (body) => `const { test } = require("node:test"), assert = require("node:assert")\n${body}\n`
 const take = Effect.flatMap(Snapshots, (snapshots) => snapshots.take)
@@ -47,6 +48,7 @@ for (const enabled of [true, false])
           "packages/cart/index.js": "console.log('old')",
         },
         function* (project) {
+          needs("python3")
           const setUp = `python3 -m venv --without-pip .venv && echo "$PWD/lib" > "$(echo .venv/lib/*/site-packages)/shop.pth" &&
           mkdir node_modules && ln -s "$PWD/packages/cart" node_modules/cart`
           expect((yield* runSuite({ command: setUp, directory: "" })).exitCode).toBe(0)

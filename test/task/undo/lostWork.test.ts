@@ -9,6 +9,7 @@ import { runScripted, testLayer } from "../../support/layers.ts"
 import { buggyAdd, makeProject } from "../../support/project.ts"
 import { contentsOf, shell, steps } from "../isolate/support.ts"
 import { gitStateIn, meanwhile, projectInUse, rewind, runSteps, undo, unsandboxed, write } from "./support.ts"
+import { needs } from "../../support/needs.ts"
 
 const appears = (project, name) => vi.waitUntil(() => project.has(name), { timeout: 30_000, interval: 5 })
 const waitFor = (name) => `until test -e ${name}; do sleep 0.01; done`
@@ -195,6 +196,7 @@ describe("ignored files", () => {
   })
 
   it("are read-only where they are too large to keep, until the user allows more", async () => {
+    needs("sandbox")
     const project = projectInUse()
     const large = ["huge.db", "not-ignored.bin", "data/1", "data/2", "data/3"]
     for (const path of large) {
