@@ -1,7 +1,7 @@
 // Times snapshots and isolation against git itself: node bench/isolation/speed.mjs [FILES] [TRIALS]
 import { rmSync } from "node:fs"
 import { join } from "node:path"
-import { base, call, env, git, letDiskSettle, makeRepository, median, startTask, write } from "../support.mjs"
+import { base, call, env, git, letDiskSettle, makeRepository, median, root, startTask, write } from "../support.mjs"
 
 const [files = 50_000, trials = 5] = process.argv.slice(2).map(Number)
 
@@ -53,16 +53,21 @@ const report = (name, pairs) => {
 
 makeRepository(files)
 write("src/d0/f0.txt", "uncommitted\n")
-const [firsts, starts, snapshots] = [[], [], []]
+write(".git/info/exclude", "out\n")
+const [firsts, starts, builts, snapshots] = [[], [], [], []]
 for (let trial = 0; trial < trials; trial++) {
   rmSync(join(env.LOOP_HOME, "projects"), { recursive: true, force: true })
   const [first, worktreeAdd, later] = [await timeIsolatedStart(), await timeWorktreeAdd(), await timeIsolatedStart()]
   firsts.push([first, worktreeAdd])
   starts.push([later, worktreeAdd])
+  for (let n = 0; n < files / 25; n++) write(`out/d${Math.floor(n / 50)}/f${n}.o`, "output\n".repeat(1000))
+  builts.push([await timeIsolatedStart(), worktreeAdd])
+  rmSync(join(root, "out"), { recursive: true })
   git("status")
   snapshots.push([await timeSnapshot(), timed(() => git("status"))])
   console.error(`trial ${trial + 1}, ms: ${[first, later, worktreeAdd, ...snapshots[trial]].map(Math.round).join(" ")}`)
 }
 report("isolated start, a project's first task / git worktree add", firsts)
 report("isolated start, later / git worktree add", starts)
+report("isolated start, with build output / git worktree add", builts)
 report("snapshot after one change / git status", snapshots)

@@ -25,7 +25,7 @@ export const dependenciesAmong = (root: string, ignored: ReadonlyArray<string>):
 
 /**
  * The installed dependencies that snapshots leave out, for a copy to borrow, as paths from the root.
- * Build output is not among them: a copy makes its own, and the original's could give a solution away.
+ * Build output is not among them: the original's could give a replay's solution away.
  */
 export const findDependencies = Effect.zipWith(Workspace, findIgnored, ({ root }, ignored) =>
   dependenciesAmong(root, ignored),
@@ -61,21 +61,4 @@ export const lendDependencies = ({ root, origin }: WorkspaceValue): void => {
   if (!origin) return
   const isMissing = (path: string) => !fs.existsSync(join(root, path)) && fs.existsSync(join(origin.root, path))
   linkDependencies(root, origin.root, origin.dependencies.filter(isMissing))
-}
-
-/**
- * Adds the build folders of CMake and Cargo to what a copy borrows. Tests cannot run without the first, and would build
- * every dependency again without the second. A folder that the copy lacks is an ignored one.
- */
-export const withBuildFolders = (workspace: WorkspaceValue): WorkspaceValue => {
-  const { root, directory, origin } = workspace
-  if (!origin) return workspace
-  const isBuildFolder = (path: string) =>
-    !fs.existsSync(join(root, path)) &&
-    ["CMakeCache.txt", ".rustc_info.json"].some((marker) => fs.existsSync(join(origin.root, path, marker)))
-  const found = [...new Set(["", relative(root, directory)])]
-    .filter((folder) => fs.existsSync(join(origin.root, folder)))
-    .flatMap((folder) => fs.readdirSync(join(origin.root, folder)).map((name) => join(folder, name)))
-    .filter(isBuildFolder)
-  return { ...workspace, origin: { ...origin, dependencies: [...origin.dependencies, ...found] } }
 }

@@ -53,11 +53,13 @@ describe("the sandbox of this system", () => {
 
   test("gives the real result of a command that ended while loop was suspended", {}, function* (project) {
     const command = yield* Effect.fork(
-      run("touch started; until [ -e go ]; do sleep 0.01; done; echo done", "agent", 2),
+      run("touch started; until [ -e go ]; do sleep 0.01; done; echo done; touch ended", "agent", 2),
     )
     yield* Effect.promise(() => expect.poll(() => project.has("started"), { interval: 10, timeout: 20_000 }).toBe(true))
     // A synchronous child stops this process's timers and reading, as Ctrl-Z does.
-    execFileSync("sh", ["-c", "touch go; sleep 2.1"], { cwd: project.root })
+    // It lasts until the command has ended and its time is up.
+    const suspend = `touch go; until [ -e ended ] && [ $(date +%s) -gt ${Math.floor(Date.now() / 1000) + 2} ]; do sleep 0.05; done`
+    execFileSync("sh", ["-c", suspend], { cwd: project.root })
     expect(yield* Fiber.join(command)).toEqual({ exitCode: 0, output: "done\n" })
   })
 })

@@ -18,6 +18,7 @@ import { User } from "../../src/host/User.ts"
 import { replaySettings } from "../../src/learning/replay/Replayer.ts"
 import { call } from "../../src/sdk/testing/scripted.ts"
 import { runSuite } from "../../src/task/tests/runSuite.ts"
+import { start } from "../app/ui/support.ts"
 import { isRunning, uniqueSleep } from "../support/cli.ts"
 import { runScripted, useTool, withProject } from "../support/layers.ts"
 import { makeProject } from "../support/project.ts"
@@ -27,8 +28,8 @@ const sh = (command, rest = {}) => Effect.map(useTool("shell", { command, ...res
 const get = (url) => sh(`curl -sS ${url}`)
 
 /** A server on loopback. Gives its port. */
-const listen = async (handler = (_, response) => response.end("served"), prepare = (server) => server) => {
-  const server = prepare(createServer(handler)).listen(0, "127.0.0.1")
+const listen = async (handler = (_, response) => response.end("served"), prepare = (server) => server, address = "127.0.0.1") => {
+  const server = prepare(createServer(handler)).listen(0, address)
   onTestFinished(() => void server.close().closeAllConnections())
   await once(server, "listening")
   return server.address().port
@@ -59,6 +60,32 @@ describe.runIf(process.platform === "linux")("hosts", () => {
         expect(yield* get(`http://${url}`), url).not.toContain("served")
       expect(yield* get("http://other.test")).toMatch(/refused the host other\.test.*sandbox\.hosts/)
     })
+  })
+
+  it("may be IPv4 addresses, which open at their port and no other", async () => {
+    const at = async (address) => `${address}:${await listen(undefined, undefined, address)}`
+    const [listed, otherPort, otherAddress] = [await at("127.0.0.2"), await at("127.0.0.2"), await at("127.0.0.3")]
+    await inProject({}, { settings: { sandbox: { hosts: [listed] } } }, function* () {
+      expect(yield* get(listed)).toBe("served\n[exit code 0]")
+      for (const url of [otherPort, otherAddress]) expect(yield* get(url), url).toContain("[exit code 7]")
+    })
+  })
+
+  it("are asked for in the UI while the command waits, and the answer `always` lasts", async () => {
+    const heard = []
+    const port = await listen((request, response) => heard.push(request.url) && response.end("proxied"))
+    const fetching = (host) => call("shell", { command: `curl -sS ${host}` })
+    const { terminal } = await start(
+      { agent: [...["a.test/1", "a.test/2", "b.test"].map(fetching), "Fetched."] },
+      { env: { HTTP_PROXY: `http://127.0.0.1:${port}` } },
+    )
+    terminal.send("go")
+    await terminal.sees(/connect.*a\.test.*Allow\?/s)
+    terminal.type("a")
+    await terminal.sees(/connect[^\n]*b\.test.*Allow\?/s)
+    terminal.type("n")
+    await terminal.sees("Fetched.")
+    expect(heard).toEqual(["http://a.test/1", "http://a.test/2"])
   })
 
   it("are asked for once a command, or saved, and a refusal's words reach the model", async () => {

@@ -9,6 +9,7 @@ import { shortHash } from "../hash.ts"
 import { isInside, namesIn } from "../paths.ts"
 import { isRunning, processMark } from "../processMark.ts"
 import { realHomeFolder, Workspace, type WorkspaceValue } from "../Workspace.ts"
+import { isIsolated } from "./gitRules.ts"
 import type { Namespaces } from "./namespaces.ts"
 
 // Tools write to their caches and to the home folder. An overlay shows them the real folder and sends their writes to
@@ -18,7 +19,16 @@ import type { Namespaces } from "./namespaces.ts"
 export type Overlaid = ReadonlyMap<string, string>
 
 const FAILED = "Could not set up the sandbox's view of your caches"
-const IDLE = "idle-"
+
+/**
+ * How the names of idle layers start. A cache may hold build output, and what was built from a copy's files would pass
+ * for up to date beside the user's older ones. So copies have their own layers, and a worktree's are never kept.
+ */
+const IDLE = { inPlace: "idle-own-", copy: "idle-copy-" }
+const idleNameFor = (workspace: WorkspaceValue): string | undefined => {
+  if (!workspace.origin) return IDLE.inPlace
+  return isIsolated(workspace) ? undefined : IDLE.copy
+}
 
 export const layersFolder = (workspace: WorkspaceValue): string => join(workspace.cache, "layers")
 
@@ -81,11 +91,11 @@ const dropOutdated = (layer: string, real: string): void => {
 }
 
 /** Takes layers that an earlier run left idle, or makes new ones. A rename settles it between processes. */
-const claimLayers = (parent: string): string => {
+const claimLayers = (parent: string, idle: string | undefined): string => {
   fs.mkdirSync(parent, { recursive: true, mode: 0o700 })
   const own = join(fs.realpathSync(parent), `${processMark()}-${randomName()}`)
   const take = (name: string) => Either.isRight(Either.try(() => fs.renameSync(join(parent, name), own)))
-  if (!namesIn(parent).some((name) => name.startsWith(IDLE) && take(name))) fs.mkdirSync(own, { mode: 0o700 })
+  if (!namesIn(parent).some((name) => idle && name.startsWith(idle) && take(name))) fs.mkdirSync(own, { mode: 0o700 })
   return own
 }
 
@@ -119,9 +129,11 @@ export const openOverlays = Effect.fnUntraced(function* (namespaces: Namespaces)
   /** How this process reaches a path as the namespaces have it. */
   const seen = (path: string) => join(`/proc/${namespaces.pid}/root`, path)
 
-  const abandoned = namesIn(parent).filter((name) => !name.startsWith(IDLE) && !isRunning(name))
+  const idle = idleNameFor(workspace)
+  const isIdle = (name: string) => Object.values(IDLE).some((start) => name.startsWith(start))
+  const abandoned = namesIn(parent).filter((name) => !isIdle(name) && !isRunning(name))
   for (const name of abandoned) yield* Effect.ignore(removeFolder(join(parent, name)))
-  const layers = yield* onDisk(FAILED, () => claimLayers(parent))
+  const layers = yield* onDisk(FAILED, () => claimLayers(parent, idle))
   const layerOf = (folder: string) => join(layers, shortHash(folder))
   if (unfitFileSystems.includes(fs.statfsSync(layers).type))
     yield* inside("mount", "-n", "-t", "tmpfs", "tmpfs", layers)
@@ -171,8 +183,8 @@ export const openOverlays = Effect.fnUntraced(function* (namespaces: Namespaces)
         .filter((layer) => !used.has(layer)),
     ]
     const { exitCode } = yield* inside("/bin/sh", "-c", removeScript, layers, ...waste)
-    if (exitCode !== 0) return yield* removeFolder(layers)
-    yield* onDisk(FAILED, () => fs.renameSync(layers, join(parent, `${IDLE}${randomName()}`)))
+    if (exitCode !== 0 || !idle) return yield* removeFolder(layers)
+    yield* onDisk(FAILED, () => fs.renameSync(layers, join(parent, `${idle}${randomName()}`)))
   })
   yield* Effect.addFinalizer(() => Effect.ignore(release))
 

@@ -28,6 +28,8 @@ export interface CommandResult {
   readonly sandboxProblem?: string
   /** Set if it failed for want of a port that the user has now opened, so that it is worth running again. */
   readonly openedPort?: true
+  /** Set if the user built in a borrowed folder while these tests ran, so that they may have run on stale output. */
+  readonly mayBeStale?: true
   /** Set if it reached a host, or a port of this machine, which a replay could not. */
   readonly usedNetwork?: true
 }
@@ -69,7 +71,7 @@ const make = Effect.gen(function* () {
   const workspace = yield* Workspace
   const isNetworkOpen = (yield* Settings).sandbox.network
   const launcher = yield* makeLauncher
-  const { launch, network } = launcher
+  const { launch, network, userHasBuilt } = launcher
   const jobs = yield* makeJobs(launcher)
   const shells = new Map<ShellMode, LaunchedShell>()
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
@@ -93,6 +95,7 @@ const make = Effect.gen(function* () {
   const execute = Effect.fnUntraced(function* (command: string, options: RunOptions, traffic: Traffic) {
     const { mode, timeoutSeconds, onOutput } = options
     const shell = yield* shellFor(mode)
+    if (shell.isSandboxed) yield* userHasBuilt
     const capture = makeCapture(() => join(scratch.folder("output"), `${randomName()}.log`))
     const hear = (chunk: Buffer) => {
       capture.add(chunk)
@@ -135,6 +138,7 @@ const make = Effect.gen(function* () {
   const explained: ShellService["run"] = Effect.fnUntraced(function* (command, options) {
     const traffic = newTraffic()
     const { exitCode, output, notes, isSandboxed } = yield* execute(command, options, traffic)
+    const mayBeStale = isSandboxed && options.mode === "tests" && (yield* userHasBuilt)
     const mayBeSandbox = exitCode !== 0 && isSandboxed && options.mode !== "readonly"
     const refused = mayBeSandbox && !isNetworkOpen ? yield* network.closedAmong(refusedPorts(output)) : []
     const opened = yield* offer(refused, options, traffic)
@@ -157,6 +161,7 @@ const make = Effect.gen(function* () {
       output: output + notes.map((note) => `\n[${note}]`).join(""),
       ...(sandboxProblem && { sandboxProblem }),
       ...(opened.length > 0 && { openedPort: true as const }),
+      ...(mayBeStale && { mayBeStale }),
       ...(traffic.isUsed && { usedNetwork: true as const }),
     }
   })

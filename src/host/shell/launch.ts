@@ -5,7 +5,8 @@ import * as Scope from "effect/Scope"
 import { Environment, type Variables } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
-import { lendDependencies, withBuildFolders } from "../dependencies.ts"
+import { makeBuildCheck, overlaidBuildFolders } from "../buildOutput.ts"
+import { lendDependencies } from "../dependencies.ts"
 import { onDisk } from "../disk.ts"
 import { Scratch } from "../Scratch.ts"
 import { Secrets, withoutProviderKeys } from "../Secrets.ts"
@@ -89,11 +90,12 @@ export const makeLauncher = Effect.gen(function* () {
   const allSettings = yield* Settings
   const settings = allSettings.sandbox
   const env = yield* Environment
-  const { root, directory } = workspace
+  const { root, directory, origin } = workspace
   // A replay gets no build output, which could give the solution away.
-  const mounted = process.platform === "linux" && isIsolated(workspace) ? withBuildFolders(workspace) : workspace
+  const builds = process.platform === "linux" && isIsolated(workspace) ? overlaidBuildFolders(workspace) : []
+  const mounted = { ...workspace, origin: origin && { ...origin, dependencies: [...origin.dependencies, ...builds] } }
   /** Bubblewrap shows a copy at the original's path too, which is the one that environments and caches know. */
-  const original = workspace.origin?.root ?? root
+  const original = origin?.root ?? root
   const originalDirectory = join(original, relative(root, directory))
   // Forked now, so that it closes after the shells that run in it.
   const scope = yield* Effect.scopeWith((outer) => Scope.fork(outer, outer.strategy))
@@ -228,7 +230,8 @@ export const makeLauncher = Effect.gen(function* () {
     Effect.uninterruptible,
     oneAtATime,
   )
-  return { launch, network }
+  const userHasBuilt = Effect.provideService(makeBuildCheck(workspace, builds), Environment, env)
+  return { launch, network, userHasBuilt }
 })
 
 export type Launcher = Effect.Effect.Success<typeof makeLauncher>

@@ -3,10 +3,12 @@ import { availableParallelism } from "node:os"
 import { basename, dirname, join } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import { lendBuildOutput } from "../../host/buildOutput.ts"
 import { dependenciesAmong, linkDependencies } from "../../host/dependencies.ts"
 import { onDisk, removeFolder } from "../../host/disk.ts"
 import { git } from "../../host/git.ts"
 import { gitAliasOf } from "../../host/sandbox/gitRules.ts"
+import { Sandbox } from "../../host/sandbox/Sandbox.ts"
 import { isSecretFile } from "../../host/sensitive.ts"
 import { EMPTY } from "../../host/snapshots/entries.ts"
 import { holdsFile } from "../../host/snapshots/restore.ts"
@@ -102,13 +104,21 @@ export const makeWorktree = Effect.fn("makeWorktree")(function* (plan: IsolatedR
   const workspace = workspaceOf(plan, user)
   yield* onDisk(SET_UP_FAILED, () => fs.mkdirSync(dirname(root), { recursive: true, mode: 0o700 }))
   const copy = Context.get(yield* openCopy(plan), Snapshots)
-  const [filled, { snapshot, ignored, unkept }, objects] = yield* Effect.interruptible(
-    Effect.all([addWorktree(plan, copy), (yield* Snapshots).takeAndList, keepLooseObjects], {
+  const [filled, { snapshot, ignored, unkept }, objects, sandbox] = yield* Effect.interruptible(
+    Effect.all([addWorktree(plan, copy), (yield* Snapshots).takeAndList, keepLooseObjects, (yield* Sandbox).state], {
       concurrency: "unbounded",
     }),
   )
   const run = { ...plan, start: snapshot, objects, dependencies: dependenciesAmong(user.root, ignored) }
   yield* copy.checkout(run.start, filled)
+  yield* onDisk(SET_UP_FAILED, () => {
+    fs.mkdirSync(workspace.directory, { recursive: true })
+    linkDependencies(root, user.root, run.dependencies)
+    copyIgnoredEssentials(user.root, root, [...ignored, ...unkept])
+  })
+  // Build output holds absolute paths. Only bubblewrap makes those lead to the worktree, and not to the user's files.
+  if (sandbox.on && sandbox.name === "bwrap")
+    yield* lendBuildOutput({ ...workspace, origin: { root: user.root, dependencies: run.dependencies } }, ignored)
 
   const worktree = yield* onDisk(SET_UP_FAILED, () => {
     const name = basename(fs.readFileSync(join(root, ".git"), "utf8").trim())
@@ -120,9 +130,6 @@ export const makeWorktree = Effect.fn("makeWorktree")(function* (plan: IsolatedR
       fs.copyFileSync(sharedIndexOf(workspace), index)
       dateAhead(index)
     }
-    fs.mkdirSync(workspace.directory, { recursive: true })
-    linkDependencies(root, user.root, run.dependencies)
-    copyIgnoredEssentials(user.root, root, [...ignored, ...unkept])
     return name
   })
   yield* git(["read-tree", "--reset", "--no-recurse-submodules", "HEAD"], { cwd: root })
