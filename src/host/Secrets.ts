@@ -70,11 +70,11 @@ const makeSecrets = (env: Variables, project: WorkspaceValue | undefined): Secre
     }
   }
 
-  /** All that there is time for before the first request: the files at the root and in the working folder. */
+  /** Reads the secret files at the root and in the working folder. A full scan would delay the first request. */
   const learnNearest = () =>
     learnFiles([...new Set(project && [project.root, project.directory])].flatMap(secretFilesIn))
 
-  /** These files are hidden, but a log or an approved command may repeat what they hold. */
+  /** Reads the secret files outside the project. They are hidden, but a log or an approved command may repeat what they hold. */
   const learnOutside = (workspace: WorkspaceValue) => {
     hasReadOutside = true
     learnFiles(neighbouringSecretFiles(workspace, env))

@@ -33,7 +33,7 @@ export interface WriteLogService {
   readonly periods: ReadonlyArray<Period>
   /** Whether a file tool wrote to a path on top of a change that a user had made since `since`. */
   readonly builtOnOthers: (path: string, since: number) => boolean
-  /** Tells of each period as it grows, so that it can be known after a kill. */
+  /** Reports each period as it grows, so that it can be stored and survive a kill. */
   readonly watch: (listener: Listener) => Effect.Effect<void, never, Scope.Scope>
 }
 

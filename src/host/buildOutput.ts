@@ -92,7 +92,10 @@ const copyIgnoredFiles = (worktree: Worktree, ignored: ReadonlyArray<string>, en
     fs.mkdirSync(toBytes(dirname(target)), { recursive: true })
     if (stats.isSymbolicLink()) {
       const link = fs.readlinkSync(toBytes(source))
-      return fs.symlinkSync(link.startsWith(`${origin.root}/`) ? root + link.slice(origin.root.length) : link, toBytes(target))
+      return fs.symlinkSync(
+        link.startsWith(`${origin.root}/`) ? root + link.slice(origin.root.length) : link,
+        toBytes(target),
+      )
     }
     fs.copyFileSync(toBytes(source), toBytes(target), fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE)
     // What was written after the snapshot may have been built from files that the worktree does not have.

@@ -20,6 +20,9 @@ export interface ExecResult {
   readonly truncated: boolean
 }
 
+/** A program could not be started at all. */
+export class ProgramMissing extends SetupError {}
+
 /** Runs one of `loop`'s own helpers, such as git, with no shell. The agent's commands go through `Shell`. */
 export const exec = (program: string, args: ReadonlyArray<string>, options: ExecOptions) =>
   Effect.flatMap(Environment, (env) =>
@@ -45,7 +48,7 @@ export const exec = (program: string, args: ReadonlyArray<string>, options: Exec
       // A program may exit without reading its input; its exit code tells the story.
       child.stdin.on("error", () => {}).end(options.input)
       child.on("error", (error) =>
-        resume(new SetupError({ message: `Could not run ${program} (${error.message}). Is it installed?` })),
+        resume(new ProgramMissing({ message: `Could not run ${program} (${error.message}). Is it installed?` })),
       )
       child.on("close", (code) =>
         resume(Effect.succeed({ exitCode: code ?? 1, stdout: Buffer.concat(stdout), stderr, truncated: isFull() })),

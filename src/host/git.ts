@@ -29,11 +29,14 @@ const forGit = ({ env, input, ...rest }: GitOptions): ExecOptions => ({
   input: typeof input === "string" ? toBytes(input) : input,
 })
 
+/** Git ran, and gave an exit code that the caller does not accept. */
+export class GitFailed extends SetupError {}
+
 export const git = (args: ReadonlyArray<string>, options: GitOptions): Effect.Effect<string, SetupError> =>
   Effect.flatMap(exec("git", [...inert, ...args], forGit(options)), (result) =>
     result.truncated || (options.accept ?? [0]).includes(result.exitCode)
       ? Effect.succeed(args.includes("-z") || args.includes("--batch") ? fromBytes(result.stdout) : `${result.stdout}`)
-      : new SetupError({
+      : new GitFailed({
           message: `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-"))} failed in ${options.cwd}: ${result.stderr.trim()}`,
         }),
   )

@@ -54,7 +54,11 @@ const replay = async (project, snapshot, script, options = {}) => {
   )
   return { ...result, output: requests.agent.at(-1).messages.at(-1).text }
 }
-const snapshotOf = (project) => within(project, Effect.flatMap(Snapshots, ({ take }) => take))
+const snapshotOf = (project) =>
+  within(
+    project,
+    Effect.flatMap(Snapshots, ({ take }) => take),
+  )
 
 describe.runIf(process.platform === "linux").each([
   ["copied", undefined],
@@ -118,7 +122,8 @@ describe.runIf(process.platform === "linux")("an isolated task", () => {
 
   it("gets small ignored files and empty folders, but no large ones, checkouts or keys within folders", async () => {
     const project = builtProject()
-    for (const path of ["settings.local", "huge.local", "build/key.pem", "build/clone/.git/HEAD"]) project.write(path, "x")
+    for (const path of ["settings.local", "huge.local", "build/key.pem", "build/clone/.git/HEAD"])
+      project.write(path, "x")
     truncateSync(project.path("huge.local"), 100 * 2 ** 20)
     mkdirSync(project.path("build/empty"))
     symlinkSync(project.path("a.c"), project.path("build/link"))
@@ -155,6 +160,8 @@ it("a replay runs in a container that is declared the boundary, and leaves the u
     symlinkSync(execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim(), join(bin, name))
   const before = contentsOf(project.root)
   const options = { env: { PATH: bin, LOOP_SANDBOX: "container" } }
-  expect(await replay(project, await snapshotOf(project), [shell("echo a2 > a.c")], options)).toMatchObject({ passed: true })
+  expect(await replay(project, await snapshotOf(project), [shell("echo a2 > a.c")], options)).toMatchObject({
+    passed: true,
+  })
   expect(contentsOf(project.root)).toEqual(before)
 })

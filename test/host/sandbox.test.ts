@@ -6,9 +6,9 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { Shell } from "../../src/host/shell/Shell.ts"
 import { testLayer, useTool, withProject } from "../support/layers.ts"
+import { needs } from "../support/needs.ts"
 import { makeProject } from "../support/project.ts"
 import { serve } from "../support/server.ts"
-import { needs } from "../support/needs.ts"
 
 const run = (command, mode = "agent") =>
   Effect.flatMap(Shell, (shell) => shell.run(command, { mode, timeoutSeconds: 30 }))

@@ -12,8 +12,8 @@ import { Shell } from "../../src/host/shell/Shell.ts"
 import { Snapshots } from "../../src/host/snapshots/Snapshots.ts"
 import { runInCopy } from "../../src/task/tests/runInCopy.ts"
 import { useTool, withProject } from "../support/layers.ts"
-import { makeProject, tempFolder } from "../support/project.ts"
 import { needs } from "../support/needs.ts"
+import { makeProject, tempFolder } from "../support/project.ts"
 
 const run = (command, mode = "agent", timeoutSeconds = 30) =>
   Effect.flatMap(Shell, (shell) => shell.run(command, { mode, timeoutSeconds }))

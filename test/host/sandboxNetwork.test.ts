@@ -21,14 +21,18 @@ import { runSuite } from "../../src/task/tests/runSuite.ts"
 import { start } from "../app/ui/support.ts"
 import { isRunning, uniqueSleep } from "../support/cli.ts"
 import { runScripted, useTool, withProject } from "../support/layers.ts"
-import { makeProject } from "../support/project.ts"
 import { needs } from "../support/needs.ts"
+import { makeProject } from "../support/project.ts"
 
 const sh = (command, rest = {}) => Effect.map(useTool("shell", { command, ...rest }), ({ text }) => text)
 const get = (url) => sh(`curl -sS ${url}`)
 
 /** A server on loopback. Gives its port. */
-const listen = async (handler = (_, response) => response.end("served"), prepare = (server) => server, address = "127.0.0.1") => {
+const listen = async (
+  handler = (_, response) => response.end("served"),
+  prepare = (server) => server,
+  address = "127.0.0.1",
+) => {
   const server = prepare(createServer(handler)).listen(0, address)
   onTestFinished(() => void server.close().closeAllConnections())
   await once(server, "listening")
@@ -238,7 +242,7 @@ describe("a job", () => {
     const sleep = uniqueSleep()
     await inProject({}, {}, function* () {
       yield* sh(`${sleep} & ${server}`, { job: true })
-      expect(isRunning(sleep)).toBe(true)
+      yield* Effect.promise(() => expect.poll(() => isRunning(sleep), { timeout: 20_000 }).toBe(true))
     })
     await expect.poll(() => isRunning(sleep), { timeout: 10_000 }).toBe(false)
   })

@@ -2,13 +2,15 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSyn
 import { dirname, join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
+import { SetupError } from "../../src/domain/errors.ts"
 import { randomName } from "../../src/domain/id.ts"
+import { ProgramMissing } from "../../src/host/exec.ts"
 import { whyNoSandbox } from "../../src/host/sandbox/whyNone.ts"
 import { Shell } from "../../src/host/shell/Shell.ts"
 import { loop } from "../support/cli.ts"
 import { testLayer, useTool, withProject } from "../support/layers.ts"
-import { makeProject, tempFolder } from "../support/project.ts"
 import { needs } from "../support/needs.ts"
+import { makeProject, tempFolder } from "../support/project.ts"
 
 const run = (command, mode = "agent") =>
   Effect.flatMap(Shell, (shell) => shell.run(command, { mode, timeoutSeconds: 30 })).pipe(
@@ -118,8 +120,8 @@ describe.runIf(process.platform === "linux")("tools in the sandbox", () => {
 
 describe("where there is no sandbox", () => {
   const appArmor = { "/proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n" }
-  const barred = "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted"
-  const missing = "bwrap was not found."
+  const barred = new SetupError({ message: "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted" })
+  const missing = new ProgramMissing({ message: "bwrap was not found." })
 
   it.each([
     ["Ubuntu 24.04", barred, appArmor, {}, /AppArmor.*\n.*userns.*\n {2}sudo apparmor_parser -r/],

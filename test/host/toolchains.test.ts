@@ -3,9 +3,9 @@ import { homedir } from "node:os"
 import { expect, it } from "vitest"
 import { call } from "../../src/sdk/testing/scripted.ts"
 import { loop } from "../support/cli.ts"
+import { needs } from "../support/needs.ts"
 import { makeProject } from "../support/project.ts"
 import { modelServer } from "../support/server.ts"
-import { needs } from "../support/needs.ts"
 
 const pom = `<project><modelVersion>4.0.0</modelVersion><groupId>demo</groupId><artifactId>demo</artifactId><version>1</version>
 <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>

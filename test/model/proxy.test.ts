@@ -8,10 +8,10 @@ import { join } from "node:path"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { proxyFor } from "../../src/host/proxy.ts"
 import { loop } from "../support/cli.ts"
+import { needs } from "../support/needs.ts"
 import { makeProject } from "../support/project.ts"
 import { sendEvents } from "../support/server.ts"
 import { formats } from "./mock/service.ts"
-import { needs } from "../support/needs.ts"
 
 describe("the choice of a proxy", () => {
   it.each([

@@ -5,9 +5,9 @@ import { promisify } from "node:util"
 import { describe, expect, it } from "vitest"
 import { call, verdict } from "../../src/sdk/testing/scripted.ts"
 import { bin, loop } from "../support/cli.ts"
+import { needs } from "../support/needs.ts"
 import { makeProject, tempFolder } from "../support/project.ts"
 import { modelServer } from "../support/server.ts"
-import { needs } from "../support/needs.ts"
 
 const smallDisk = (folder) => ["--size", String(4 * 2 ** 20), "--tmpfs", folder]
 const readOnly = (folder) => ["--ro-bind", folder, folder]

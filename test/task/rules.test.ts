@@ -4,8 +4,8 @@ import { addLesson, readLearned } from "../../src/learning/optimizer/learned.ts"
 import { call, verdict } from "../../src/sdk/testing/scripted.ts"
 import { runTask } from "../../src/task/runTask.ts"
 import { testLayer } from "../support/layers.ts"
-import { makeProject } from "../support/project.ts"
 import { needs } from "../support/needs.ts"
+import { makeProject } from "../support/project.ts"
 
 const RULE = "No console.log."
 const CHECK = '! grep -Hn console.log "$@" /dev/null'

@@ -43,10 +43,10 @@ export class Sandbox extends Context.Tag("loop/Sandbox")<Sandbox, { readonly sta
       const env = yield* Environment
       const checked = Effect.match(Effect.provideService(probe, Environment, env), {
         onSuccess: (): SandboxState => ({ on: true, name }),
-        onFailure: ({ message }): SandboxState =>
+        onFailure: (error): SandboxState =>
           container
             ? { on: true, name: "container" }
-            : { on: false, why: whyNoSandbox(message, { platform: process.platform, env, read: readSystemFile }) },
+            : { on: false, why: whyNoSandbox(error, { platform: process.platform, env, read: readSystemFile }) },
       })
       return { state: Effect.uninterruptible(yield* Effect.cached(checked)) }
     }),

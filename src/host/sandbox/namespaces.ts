@@ -3,7 +3,7 @@ import type { Socket } from "node:net"
 import * as Effect from "effect/Effect"
 import { Environment } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
-import { type ExecResult, exec } from "../exec.ts"
+import { type ExecResult, exec, ProgramMissing } from "../exec.ts"
 
 /** What all the sandboxed shells of one workspace share on Linux: their overlays and their network. */
 export interface Namespaces {
@@ -36,7 +36,7 @@ export const openNamespaces = Effect.fnUntraced(function* (options: { readonly o
       said += chunk
     })
     holder.stdout.once("data", (line: Buffer) => resume(Effect.succeed(Number(line))))
-    holder.on("error", () => resume(new SetupError({ message: "bwrap was not found." })))
+    holder.on("error", () => resume(new ProgramMissing({ message: "bwrap was not found." })))
     holder.on("close", () => resume(new SetupError({ message: said.trim() })))
   })
   // An embedder may never close the scope, and its process must still end.

@@ -78,7 +78,7 @@ const outermost = (folders: ReadonlyArray<string>, { root, origin }: WorkspaceVa
   return usable.filter((path) => !usable.some((other) => other !== path && isInside(other, path)))
 }
 
-/** Where the user's file has changed since the layer's did, the user's shows again. */
+/** Removes each file of a layer whose real counterpart changed later, so that the user's version shows again. */
 const dropOutdated = (layer: string, real: string): void => {
   for (const name of namesIn(layer)) {
     const [own, theirs] = [join(layer, name), join(real, name)]
@@ -90,7 +90,7 @@ const dropOutdated = (layer: string, real: string): void => {
   }
 }
 
-/** Takes layers that an earlier run left idle, or makes new ones. A rename settles it between processes. */
+/** Takes layers that an earlier run left idle, or makes new ones. The rename lets only one process have them. */
 const claimLayers = (parent: string, idle: string | undefined): string => {
   fs.mkdirSync(parent, { recursive: true, mode: 0o700 })
   const own = join(fs.realpathSync(parent), `${processMark()}-${randomName()}`)

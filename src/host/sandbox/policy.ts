@@ -121,7 +121,7 @@ export const makePolicy = (options: PolicyOptions): Policy => {
   const { installs, links } = coveredTools(env)
   const toolOverlays = [...overlays].filter(([path]) => !isInside(project, path))
   const isOwnView = (path: string) => [project, ...overlays.keys()].some((folder) => isInside(folder, path))
-  // A socket among them would be usable even if mounted read-only.
+  // Read-only commands get no `sandbox.writable` path at all, as a socket is usable even when mounted read-only.
   const writable = (readOnly ? [] : settings.writable).map((path) => resolve(workspace.root, expandHome(path, env)))
   const lasting = [...existing("write", [workspace.root, ...writable]), ...workspaceRules(options, writable)]
   const wanted = [

@@ -1,13 +1,16 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
+import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { Variables } from "../../domain/Environment.ts"
+import { splitNul } from "../git.ts"
 import { expandHome, isInside } from "../paths.ts"
+import { ripgrep } from "../ripgrep.ts"
 import { commonGitFolder, realHomeFolder } from "../Workspace.ts"
 
 const SETTINGS_IN_GIT = ["hooks", "config", "config.worktree", "commondir"]
 
-/** What cannot be read protects nothing. */
+/** A list from the disk, which is empty if it cannot be read. */
 const orNothing = <A>(read: () => Array<A>): Array<A> => Either.getOrElse(Either.try(read), () => [])
 
 /** The git folders at or below a path. Submodules and linked worktrees keep theirs inside their parent's. */
@@ -85,3 +88,16 @@ export const absentPointers = (root: string, nested: ReadonlyArray<string>): Arr
     .filter((folder) => existsSync(join(folder, "objects")))
     .map((folder) => join(folder, "commondir"))
     .filter((path) => !existsSync(path))
+
+/** A repository shows by its `.git/HEAD`, and a submodule by its `.git` file. */
+const checkoutGlobs = ["**/.git", "!**/.git/*", "**/.git/HEAD"].map((glob) => `--glob=${glob}`)
+
+/** The checkouts below the root. Ignored folders are skipped. */
+export const findNested = Effect.fnUntraced(function* (root: string) {
+  const { stdout } = yield* ripgrep(["--files", "--null", ...checkoutGlobs], { cwd: root, maxBytes: 1_000_000 })
+  return splitNul(stdout.toString())
+    .map((path) => join(root, basename(path) === "HEAD" ? dirname(path) : path))
+    .filter((path) => basename(path) === ".git")
+    .map(dirname)
+    .filter((path) => path !== root)
+})

@@ -19,7 +19,7 @@ import type { Rule } from "./Rule.ts"
 const kindOf = (path: string) => fs.lstatSync(path, { throwIfNoEntry: false })
 const bytesOf = (path: string) => (kindOf(path)?.isFile() ? fs.readFileSync(path) : Buffer.alloc(0))
 
-/** Nothing can be read from it, and so nothing copied. A file keeps the size, time and mode that git compares. */
+/** A stand-in that cannot be read, and so not copied. A file keeps the size, time and mode that git compares. */
 const unreadable = (path: string, from: string): Rule => {
   const stats = fs.statSync(path)
   if (stats.isDirectory()) fs.mkdirSync(from, { mode: 0 })

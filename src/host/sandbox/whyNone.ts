@@ -1,4 +1,6 @@
 import type { Variables } from "../../domain/Environment.ts"
+import type { SetupError } from "../../domain/errors.ts"
+import { ProgramMissing } from "../exec.ts"
 
 export interface System {
   readonly platform: string
@@ -31,11 +33,11 @@ const dockerOptions = ["seccomp", "apparmor", "systempaths"]
   .join(" ")
 
 /** From what went wrong on trying the sandbox to its cause, with the commands that fix it on this system. */
-export const whyNoSandbox = (error: string, system: System): string => {
+export const whyNoSandbox = (error: SetupError, system: System): string => {
   const { platform, env, read } = system
   const isSet = (name: string, value: string) => read(`/proc/sys/${name}`)?.trim() === value
-  const said = `No sandbox: ${error.replace(/\.?$/, ".")}`
-  const isMissing = /not found|Is it installed/.test(error)
+  const said = `No sandbox: ${error.message.replace(/\.?$/, ".")}`
+  const isMissing = error instanceof ProgramMissing
   const install = isMissing ? [installCommand(system)] : []
 
   if (platform === "darwin")

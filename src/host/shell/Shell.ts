@@ -37,7 +37,7 @@ export interface CommandResult {
 export interface RunOptions {
   readonly mode: ShellMode
   readonly timeoutSeconds: number
-  /** Hears the output as it comes, uncut and unmasked. */
+  /** Gets the output as it comes, uncut and unmasked. */
   readonly onOutput?: (chunk: Buffer) => void
   /** Without it, the command reaches only what is allowed already. */
   readonly network?: NetworkAccess
@@ -53,7 +53,7 @@ export interface ShellService {
 const TIMED_OUT = 124
 const TICK_MS = 250
 
-/** Counts ticks and not the clock's time: neither the hours in which `loop` was suspended count, nor a user's thinking. */
+/** Waits out a timeout in short ticks, so that neither a suspension of `loop` nor an open question to the user counts. */
 const timeUp = Effect.fnUntraced(function* (seconds: number, traffic: Traffic) {
   for (let left = seconds * 1000; left > 0; left -= traffic.questions > 0 ? 0 : TICK_MS)
     yield* Effect.sleep(Math.min(left, TICK_MS))
@@ -71,7 +71,7 @@ const make = Effect.gen(function* () {
   const workspace = yield* Workspace
   const isNetworkOpen = (yield* Settings).sandbox.network
   const launcher = yield* makeLauncher
-  const { launch, network, userHasBuilt } = launcher
+  const { launch, network, outdateBuildIfChanged } = launcher
   const jobs = yield* makeJobs(launcher)
   const shells = new Map<ShellMode, LaunchedShell>()
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
@@ -95,7 +95,7 @@ const make = Effect.gen(function* () {
   const execute = Effect.fnUntraced(function* (command: string, options: RunOptions, traffic: Traffic) {
     const { mode, timeoutSeconds, onOutput } = options
     const shell = yield* shellFor(mode)
-    if (shell.isSandboxed) yield* userHasBuilt
+    if (shell.isSandboxed) yield* outdateBuildIfChanged
     const capture = makeCapture(() => join(scratch.folder("output"), `${randomName()}.log`))
     const hear = (chunk: Buffer) => {
       capture.add(chunk)
@@ -138,7 +138,7 @@ const make = Effect.gen(function* () {
   const explained: ShellService["run"] = Effect.fnUntraced(function* (command, options) {
     const traffic = newTraffic()
     const { exitCode, output, notes, isSandboxed } = yield* execute(command, options, traffic)
-    const mayBeStale = isSandboxed && options.mode === "tests" && (yield* userHasBuilt)
+    const mayBeStale = isSandboxed && options.mode === "tests" && (yield* outdateBuildIfChanged)
     const mayBeSandbox = exitCode !== 0 && isSandboxed && options.mode !== "readonly"
     const refused = mayBeSandbox && !isNetworkOpen ? yield* network.closedAmong(refusedPorts(output)) : []
     const opened = yield* offer(refused, options, traffic)

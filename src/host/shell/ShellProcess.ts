@@ -76,7 +76,7 @@ export const startShellProcess = (wrapper: ReadonlyArray<string>, cwd: string, e
   child.on("exit", (code) => {
     alive = false
     const running = current
-    // The shell itself died, or the sandbox did not start. Its last words are worth a short wait.
+    // The shell died, or the sandbox did not start. Wait briefly for the error that it printed.
     if (running) setTimeout(() => running.finish(code ?? 137), 50)
   })
 

@@ -69,7 +69,7 @@ const serve = (port: number, onClient: (client: Socket) => void) =>
     (server) => Effect.sync(() => server.close()),
   ).pipe(Effect.map((server) => (server.address() as AddressInfo).port))
 
-export const makeJobs = Effect.fnUntraced(function* ({ launch, network }: Launcher) {
+export const makeJobs = Effect.fnUntraced(function* ({ launch, network, outdateBuildIfChanged }: Launcher) {
   const scratch = yield* Scratch
   const { screen } = yield* Secrets
   const writeLog = yield* WriteLog
@@ -108,6 +108,7 @@ export const makeJobs = Effect.fnUntraced(function* ({ launch, network }: Launch
     const job: (typeof jobs)[number]["job"] = { id, command, log, state: "running", urls: [] }
     const settled = yield* Deferred.make<void>()
     const settle = Effect.asVoid(Deferred.succeed(settled, undefined))
+    yield* outdateBuildIfChanged
     const shell = yield* launch(mode)
     if (shell.hasOwnNetwork) yield* network.ready
     const onUrl = (url: string) =>

@@ -11,17 +11,16 @@ import { onDisk } from "../disk.ts"
 import { Scratch } from "../Scratch.ts"
 import { Secrets, withoutProviderKeys } from "../Secrets.ts"
 import { bubblewrapArguments } from "../sandbox/bubblewrap.ts"
-import { findGuarded } from "../sandbox/findGuarded.ts"
 import { isIsolated } from "../sandbox/gitRules.ts"
 import { openNamespaces } from "../sandbox/namespaces.ts"
 import { makeNetwork } from "../sandbox/network/network.ts"
 import { openOverlays } from "../sandbox/overlays.ts"
 import { makePolicy } from "../sandbox/policy.ts"
-import { absentPointers } from "../sandbox/protected.ts"
+import { absentPointers, findNested } from "../sandbox/protected.ts"
 import { Sandbox } from "../sandbox/Sandbox.ts"
 import { seatbeltArguments } from "../sandbox/seatbelt.ts"
 import { TEMP } from "../sandbox/temp.ts"
-import type { Hidden } from "../secrets/hidden.ts"
+import { findHidden, type Hidden } from "../secrets/hidden.ts"
 import { variablesForTests } from "../secrets/providerKeys.ts"
 import { projectPath } from "../tests/detect.ts"
 import { realHomeFolder, Workspace } from "../Workspace.ts"
@@ -43,9 +42,9 @@ export interface LaunchedShell extends Omit<ShellProcess, "run"> {
   readonly isSandboxed: boolean
   /** Whether its servers are out of the reach of the user's own programs. */
   readonly hasOwnNetwork: boolean
-  /** Removes what a command may not leave behind, and could not be kept from making. */
+  /** Removes protected files that a command has created. A path that does not exist cannot be mounted read-only. */
   readonly guard: Effect.Effect<void>
-  /** The same once a command has ended, with notes for whoever ran it. */
+  /** Runs `guard` after a command, and gives notes to add to its output. */
   readonly afterCommand: Effect.Effect<ReadonlyArray<string>>
 }
 
@@ -138,10 +137,13 @@ export const makeLauncher = Effect.gen(function* () {
       const backend = state.on && state.name !== "container" ? state.name : undefined
       if (!backend && mode === "readonly")
         return yield* new SetupError({ message: "Read-only commands need a sandbox, and there is none." })
-      const guarded = findGuarded({ workspace, settings: allSettings, secrets, forTests: mode === "tests" })
-      const [shared, { hidden, nested }] = yield* Effect.all(
-        [backend === "bwrap" && mode !== "approved" ? sharedNamespaces : Effect.succeed(undefined), guarded],
-        { concurrency: 2 },
+      const [shared, hidden, nested] = yield* Effect.all(
+        [
+          backend === "bwrap" && mode !== "approved" ? sharedNamespaces : Effect.succeed(undefined),
+          findHidden({ workspace, settings: allSettings, secrets, forTests: mode === "tests" }),
+          findNested(root),
+        ],
+        { concurrency: "unbounded" },
       )
       if (backend !== "bwrap") yield* onDisk(FAILED, () => lendDependencies(workspace))
       // The user's tests get the user's variables and no others.
@@ -230,8 +232,8 @@ export const makeLauncher = Effect.gen(function* () {
     Effect.uninterruptible,
     oneAtATime,
   )
-  const userHasBuilt = Effect.provideService(makeBuildCheck(workspace, builds), Environment, env)
-  return { launch, network, userHasBuilt }
+  const outdateBuildIfChanged = Effect.provideService(makeBuildCheck(workspace, builds), Environment, env)
+  return { launch, network, outdateBuildIfChanged }
 })
 
 export type Launcher = Effect.Effect.Success<typeof makeLauncher>

@@ -17,9 +17,8 @@ import { prune } from "./prune.ts"
 import { type Change, moveIntoPlace } from "./restore.ts"
 import { committedYetIgnored, ignoredPaths, type StoreGit, scan } from "./scan.ts"
 import { seedIndex } from "./seed.ts"
-import { extract, type Place } from "./staging.ts"
+import { extract, type Place, storeFiles, whileFilesChange } from "./staging.ts"
 import { linkIndex, prepareStore, putFile, sharedIndexOf, storeOf } from "./store.ts"
-import { storeFiles, whileFilesChange } from "./storeFiles.ts"
 
 export type { Change }
 

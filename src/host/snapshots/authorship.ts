@@ -31,7 +31,7 @@ export const cameIntoView = Effect.fnUntraced(function* (changes: ReadonlyArray<
   return new Set([...wereIgnored, ...added.filter((each) => isOld(each) || wasUnkept(each)).map(({ path }) => path)])
 })
 
-/** What a change is judged by. */
+/** The facts from which a change is attributed to the task or to someone else. */
 export interface Activity {
   /** When the task began. */
   readonly since: number
@@ -49,7 +49,7 @@ export interface OwnChange extends Change {
   readonly shared?: boolean | undefined
 }
 
-/** In a command that ends within this, a user is unlikely to save the very file that it names. */
+/** During a command shorter than this, the user is unlikely to save the very file that the command names. */
 const QUICK_MS = 5000
 
 const isQuickCommand = ({ kind, start, end }: Period) => kind === "command" && end - start < QUICK_MS
@@ -96,7 +96,7 @@ const ownFileChanges = Effect.fnUntraced(function* (
   const foreignRecent = by.foreign.filter(({ end }) => end >= from.time)
   return changes.flatMap(({ ignored, ...change }): Array<OwnChange> => {
     const { path, before, after } = change
-    // One that has grown too large to keep only looks deleted.
+    // A file that has grown too large to keep only looks deleted.
     if (preexisting.has(path) || (after === null && ignored && holdsFile(root, path))) return []
     const periods = periodsOfChange(join(root, path), from.time, by.periods, by.recent)
     if (ignored && before === null && periods.every(({ kind }) => kind === "tests" || kind === "job")) return []

@@ -9,8 +9,8 @@ import { EMPTY } from "./entries.ts"
 import { statOf } from "./restore.ts"
 import { Snapshots } from "./Snapshots.ts"
 import { canBeKept, type StoreGit } from "./scan.ts"
+import { storeFiles, whileFilesChange } from "./staging.ts"
 import { linkIndex, putFile, storeOf } from "./store.ts"
-import { storeFiles, whileFilesChange } from "./storeFiles.ts"
 
 // Ignored files and git's own files: what a checkpoint holds beside a snapshot, as far as a budget goes.
 

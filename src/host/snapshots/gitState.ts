@@ -27,13 +27,13 @@ const objectCaches = ["objects/info/commit-graph", "objects/info/commit-graphs",
 
 export const isRef = (path: string): boolean => /^(refs\/|(worktrees\/[^/]+\/)?HEAD$)/.test(path)
 const isNamedAfterRef = (path: string) => /(^|\/)refs\//.test(path)
-/** What is named after its content. More of these do no harm, so going back never removes one. */
+/** Files that git names by their content, such as objects. Extra ones do no harm, so going back never removes one. */
 export const isObject = (path: string): boolean =>
   /(^|\/)(objects\/|sharedindex\.)/.test(path) && !isNamedAfterRef(path)
 export const isIndex = (path: string): boolean => /(^|\/)index$/.test(path) && !isNamedAfterRef(path)
 const isConfig = (path: string) => /(^|\/)config$/.test(path) && !isNamedAfterRef(path)
 
-/** What git writes in passing, or can work out again. */
+/** Git's temporary files and caches. */
 const passing =
   /\.lock$|(^|\/)info\/refs$|objects\/(info\/(packs|commit-graph)|pack\/multi-pack|.*tmp_)|^lfs\/(?!objects\/)|(^|\/)(FETCH_HEAD|ORIG_HEAD|AUTO_MERGE|COMMIT_EDITMSG|gc\.(log|pid)|fsmonitor--.*|hooks\/.*\.sample)$/
 
@@ -153,7 +153,7 @@ const applyIn = Effect.fnUntraced(function* (base: string, all: ReadonlyArray<Ch
         const ordered = [...changes].sort((a, b) => Number(isObject(b.path)) - Number(isObject(a.path)))
         moveIntoPlace({ root: base, directory: base }, place.folder, [...ordered, ...repacked])
 
-        // What harmed the objects may have harmed git's caches of them, which it does without.
+        // Git's caches of the objects may be damaged too. They are removed, as git works without them.
         if (changes.some(({ path }) => isObject(path)))
           for (const cache of objectCaches) rmSync(join(base, cache), { recursive: true, force: true })
         const isEmptied = filesBelow(base, "").every((path) => passing.test(path) || path === PACKED)

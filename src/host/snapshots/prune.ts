@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import { statOf } from "./restore.ts"
 import type { StoreGit } from "./scan.ts"
 
-/** What is younger than this may belong to a task that is still running. */
+/** Files younger than this may belong to a task that is still running. */
 const IN_USE_MS = 24 * 3_600_000
 
 /** By the time of the last change of any kind: a new link to an old index is new. */

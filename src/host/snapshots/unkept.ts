@@ -15,7 +15,7 @@ const pathList = (name: string) => {
   return { read, write }
 }
 
-/** What no checkpoint holds and nothing can make again, being too large or secret. To change it takes approval. */
+/** Paths that are too large or secret for a checkpoint and cannot be rebuilt. Changing one needs approval. */
 export const { read: unkeptPaths, write: noteUnkeptPaths } = pathList("unkept")
 
 /** Ignored dependencies and build output. */

@@ -88,7 +88,10 @@ export const runSuite = Effect.fn("runSuite")(function* (tests: Tests, options: 
   const roots = origin ? [root, origin.root] : [root]
   const began = new Date()
   const run = Effect.repeat(runWhole(tests, timeoutSeconds), { while: ({ openedPort }) => openedPort === true })
-  const { whole, isCut, ...ran } = yield* Effect.repeat(run, { while: ({ mayBeStale }) => mayBeStale === true, times: 1 })
+  const { whole, isCut, ...ran } = yield* Effect.repeat(run, {
+    while: ({ mayBeStale }) => mayBeStale === true,
+    times: 1,
+  })
   const { exitCode, output } = ran
   const reports = usesJvm.test(`${tests.command}\n${output}`)
     ? (yield* runWhole({ command: printReports(began), directory: "" }, timeoutSeconds)).whole

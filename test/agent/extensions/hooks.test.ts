@@ -5,10 +5,10 @@ import { describe, expect, it } from "vitest"
 import { call } from "../../../src/sdk/testing/scripted.ts"
 import { isRunning, loop, startLoop } from "../../support/cli.ts"
 import { runScripted } from "../../support/layers.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { runCalls, skillFile } from "./support.ts"
-import { needs } from "../../support/needs.ts"
 
 const write = (path) => call("write", { path, content: "text" })
 

@@ -9,8 +9,8 @@ import { syntaxFault } from "../../../src/agent/tools/files/syntax.ts"
 import { Environment } from "../../../src/domain/Environment.ts"
 import { call } from "../../../src/sdk/testing/scripted.ts"
 import { runScripted, testLayer, useTool, withProject } from "../../support/layers.ts"
-import { makeProject } from "../../support/project.ts"
 import { needs } from "../../support/needs.ts"
+import { makeProject } from "../../support/project.ts"
 
 const edit = (old, replacement, rest = {}) => useTool("edit", { path: "a.txt", old, new: replacement, ...rest })
 const BOM = "\uFEFF"
@@ -122,20 +122,17 @@ describe("edit", () => {
 })
 
 describe("the syntax check", () => {
-
-  it.live.each(
-    [
-      ["a.js", "const a = <b />\nf(1)\n", "(1)", "(1 2)"],
-      ["a.ts", "@c class A { constructor(@d private e: E) {} }\nf(<T>1)\n", "1)", "1 2)"],
-      ["a.d.ts", "export const a: 0\ntype B = [1]\n", "[1]", "[1 2]"],
-      ["a.json", `${BOM}{\r\n"a": 1 }\r\n`, "1 ", "1, "],
-      ["b.json", '{\n"a": 1 }\n', "1 ", "] "],
-      ["tsconfig.json", '// note\n{ "a": 1, }\n', "1,", "1 2,"],
-      ["a.yaml", "a: !Ref b\nc: 1\n---\nd: e\n", "c: 1", "c: 1: 2"],
-      ["a.py", "def f():\n    return 1\n", "    return", "return", "python3"],
-      ["a.go", "package a\nvar b = f(1)\n", "(1)", "(1 2)", "gofmt"],
-    ],
-  )("names the line where %s was broken, until it is mended", ([path, content, good, bad, ...programs]) =>
+  it.live.each([
+    ["a.js", "const a = <b />\nf(1)\n", "(1)", "(1 2)"],
+    ["a.ts", "@c class A { constructor(@d private e: E) {} }\nf(<T>1)\n", "1)", "1 2)"],
+    ["a.d.ts", "export const a: 0\ntype B = [1]\n", "[1]", "[1 2]"],
+    ["a.json", `${BOM}{\r\n"a": 1 }\r\n`, "1 ", "1, "],
+    ["b.json", '{\n"a": 1 }\n', "1 ", "] "],
+    ["tsconfig.json", '// note\n{ "a": 1, }\n', "1,", "1 2,"],
+    ["a.yaml", "a: !Ref b\nc: 1\n---\nd: e\n", "c: 1", "c: 1: 2"],
+    ["a.py", "def f():\n    return 1\n", "    return", "return", "python3"],
+    ["a.go", "package a\nvar b = f(1)\n", "(1)", "(1 2)", "gofmt"],
+  ])("names the line where %s was broken, until it is mended", ([path, content, good, bad, ...programs]) =>
     withProject({ [path]: content }, function* (project) {
       needs(...programs)
       expect((yield* edit(good, bad, { path })).text).toMatch(/broke the file's syntax, at line 2: .+\n1\t.*\n2\t/)

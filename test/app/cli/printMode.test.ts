@@ -180,7 +180,9 @@ describe("safety", () => {
       "Done.",
     ]
     const server = await modelServer({ agent, judge: [verdict(9)] })
-    const run = await loop(project, ["run", "go", "--test", "node check.cjs", ...server.flags], { env: { PATH: bin, LOOP_SANDBOX: undefined } })
+    const run = await loop(project, ["run", "go", "--test", "node check.cjs", ...server.flags], {
+      env: { PATH: bin, LOOP_SANDBOX: undefined },
+    })
     expect([run.code, project.has("made")]).toEqual([0, false])
     expect(run.stderr).toContain("apt install bubblewrap")
   })

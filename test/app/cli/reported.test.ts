@@ -6,9 +6,9 @@ import { selectEndpoint } from "../../../src/model/select.ts"
 import { call, verdict } from "../../../src/sdk/testing/scripted.ts"
 import { stateFolder } from "../../learning/support.ts"
 import { isRunning, loop, uniqueSleep } from "../../support/cli.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
-import { needs } from "../../support/needs.ts"
 
 describe("loop run", () => {
   it.each(["on", "off"])("does not wait for a job in a session of its own (sandbox %s)", async (sandbox) => {

@@ -8,9 +8,9 @@ import { call } from "../../../src/sdk/testing/scripted.ts"
 import { textOf } from "../../agent/support.ts"
 import { loop } from "../../support/cli.ts"
 import { testLayer, withProject } from "../../support/layers.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
-import { needs } from "../../support/needs.ts"
 
 const finding = { file: "add.cjs", line: 1, severity: "high", title: "It subtracts", detail: "Use +." }
 const reply = (...findings) => JSON.stringify({ summary: "Looked.", findings })

@@ -4,9 +4,9 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { Approver } from "../../../src/agent/tools/Approver.ts"
 import { testLayer, useTool } from "../../support/layers.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { armored, asTests, git, sh, textOf, withSecrets } from "./support.ts"
-import { needs } from "../../support/needs.ts"
 
 // No rule masks the word "classified", so only hiding the file keeps it from the model.
 

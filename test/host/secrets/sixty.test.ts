@@ -3,10 +3,10 @@ import { readdirSync, readFileSync, statSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect, it } from "vitest"
 import { loop } from "../../support/cli.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { madeUp, plant, privateKey } from "./support.ts"
-import { needs } from "../../support/needs.ts"
 
 // In each text, % stands for a secret of its own.
 

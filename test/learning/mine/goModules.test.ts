@@ -3,8 +3,8 @@ import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import { loop } from "../../support/cli.ts"
-import { makeProject } from "../../support/project.ts"
 import { needs } from "../../support/needs.ts"
+import { makeProject } from "../../support/project.ts"
 
 const SLOW = 180_000
 

@@ -3,11 +3,11 @@ import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import { loop } from "../../support/cli.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { fingerprint, stateFolder } from "../support.ts"
 import { actingOnce, fixedProject, systemOf, taskOf } from "./support.ts"
-import { needs } from "../../support/needs.ts"
 
 const SLOW = 180_000
 

@@ -9,15 +9,7 @@ import { loop, startLoop } from "../../support/cli.ts"
 import { buggyAdd, makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { simulatedScripts } from "../support.ts"
-import {
-  agent,
-  PASSWORD,
-  patiently,
-  startRedis,
-  startWorker,
-  taskNumber,
-  writeExperiment,
-} from "./support.ts"
+import { agent, PASSWORD, patiently, startRedis, startWorker, taskNumber, writeExperiment } from "./support.ts"
 
 const never = () => {}
 const outcomeOf = ({ variants, tasks, comparisons, missing }) => ({

@@ -1,9 +1,9 @@
 import { Redis } from "ioredis"
 import { expect, onTestFinished } from "vitest"
 import { startLoop } from "../../support/cli.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject, tempFolder } from "../../support/project.ts"
 import { spawnRedis } from "./redis.mjs"
-import { needs } from "../../support/needs.ts"
 
 export const PASSWORD = "open/sesame@4711"
 export const patiently = { timeout: 90_000 }

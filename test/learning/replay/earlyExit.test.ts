@@ -1,7 +1,7 @@
 import { expect, it } from "vitest"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { attempt, check, fixedProject } from "../mine/support.ts"
-import { needs } from "../../support/needs.ts"
 
 const SLOW = 180_000
 

@@ -1,9 +1,9 @@
 import { expect, it } from "vitest"
 import { loop } from "../../support/cli.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { attempt, fixedProject } from "../mine/support.ts"
 import { stateFolder } from "../support.ts"
-import { needs } from "../../support/needs.ts"
 
 const SLOW = 180_000
 

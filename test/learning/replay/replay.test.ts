@@ -15,9 +15,9 @@ import { ModelSource } from "../../../src/model/ModelSource.ts"
 import { call, scriptedModel, verdict } from "../../../src/sdk/testing/scripted.ts"
 import { readHistory } from "../../../src/storage/episodes.ts"
 import { testLayer } from "../../support/layers.ts"
+import { needs } from "../../support/needs.ts"
 import { buggyAdd, makeProject, tempFolder } from "../../support/project.ts"
 import { copiesLeft, fingerprint, stateFolder } from "../support.ts"
-import { needs } from "../../support/needs.ts"
 
 const task = { text: "fix add", success: [], failure: [], testCommand: "node check.cjs" }
 const fix = call("edit", { path: "add.cjs", old: "a - b", new: "a + b" })

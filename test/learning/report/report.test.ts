@@ -7,10 +7,10 @@ import { parseHTML } from "linkedom"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { call } from "../../../src/sdk/testing/scripted.ts"
 import { loop } from "../../support/cli.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { writeSample } from "./sample.mjs"
-import { needs } from "../../support/needs.ts"
 
 const report = async (project, ...flags) => {
   const data = (await loop(project, ["report", "--json", ...flags])).json()
@@ -123,39 +123,35 @@ describe("loop report", () => {
     ])
   })
 
-  it(
-    "shows HTML in tasks and lessons as text, and loads nothing",
-    { timeout: 120_000 },
-    async () => {
-      needs("chromium")
-      const markup = `</title><img src=/a>"'</svg><script>document.body.remove()</script><link rel=stylesheet href=/b>&amp; `
-      const project = makeProject()
-      writeSample((await report(project)).state, 30, markup)
-      const { page } = await report(project)
-      const requested = []
-      const server = createServer((request, response) => {
-        requested.push(request.url)
-        // Without its policy, which would hide a failure to escape.
-        response.writeHead(200, { "content-type": "text/html" }).end(page.replace(/<meta http-equiv.*/, ""))
-      })
-      await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve))
-      onTestFinished(() => void server.close())
+  it("shows HTML in tasks and lessons as text, and loads nothing", { timeout: 120_000 }, async () => {
+    needs("chromium")
+    const markup = `</title><img src=/a>"'</svg><script>document.body.remove()</script><link rel=stylesheet href=/b>&amp; `
+    const project = makeProject()
+    writeSample((await report(project)).state, 30, markup)
+    const { page } = await report(project)
+    const requested = []
+    const server = createServer((request, response) => {
+      requested.push(request.url)
+      // Without its policy, which would hide a failure to escape.
+      response.writeHead(200, { "content-type": "text/html" }).end(page.replace(/<meta http-equiv.*/, ""))
+    })
+    await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve))
+    onTestFinished(() => void server.close())
 
-      const document = await openInChromium(project, `http://127.0.0.1:${server.address().port}/`)
+    const document = await openInChromium(project, `http://127.0.0.1:${server.address().port}/`)
 
-      expect(requested.filter((url) => url !== "/favicon.ico")).toEqual(["/"])
-      expect(document.querySelectorAll("script, img, link")).toHaveLength(0)
-      expect(document.querySelectorAll("svg")).toHaveLength(5)
-      for (const place of [
-        "#tasks td",
-        "#lessons li",
-        "ins",
-        "del",
-        "#experiments h3",
-        "#experiments td",
-        "circle title",
-      ])
-        expect(document.querySelector(place).textContent, place).toContain(markup.trim())
-    },
-  )
+    expect(requested.filter((url) => url !== "/favicon.ico")).toEqual(["/"])
+    expect(document.querySelectorAll("script, img, link")).toHaveLength(0)
+    expect(document.querySelectorAll("svg")).toHaveLength(5)
+    for (const place of [
+      "#tasks td",
+      "#lessons li",
+      "ins",
+      "del",
+      "#experiments h3",
+      "#experiments td",
+      "circle title",
+    ])
+      expect(document.querySelector(place).textContent, place).toContain(markup.trim())
+  })
 })

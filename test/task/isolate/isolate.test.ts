@@ -4,9 +4,9 @@ import { describe, expect, it } from "vitest"
 import { Approver } from "../../../src/agent/tools/Approver.ts"
 import { call } from "../../../src/sdk/testing/scripted.ts"
 import { undoLastTask } from "../../../src/task/undo/undo.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import * as support from "./support.ts"
-import { needs } from "../../support/needs.ts"
 
 const { addSubmodule, branchesOf, contentsOf, isolated, manyFiles, numbered, shell, within, worktreesOf } = support
 const failing = { testCommand: "false" }

@@ -6,10 +6,10 @@ import { Conversation } from "../../../src/agent/context/Conversation.ts"
 import { call, verdict } from "../../../src/sdk/testing/scripted.ts"
 import { runTask } from "../../../src/task/runTask.ts"
 import { runScripted, testLayer } from "../../support/layers.ts"
+import { needs } from "../../support/needs.ts"
 import { buggyAdd, makeProject } from "../../support/project.ts"
 import { contentsOf, shell, steps } from "../isolate/support.ts"
 import { gitStateIn, meanwhile, projectInUse, rewind, runSteps, undo, unsandboxed, write } from "./support.ts"
-import { needs } from "../../support/needs.ts"
 
 const appears = (project, name) => vi.waitUntil(() => project.has(name), { timeout: 30_000, interval: 5 })
 const waitFor = (name) => `until test -e ${name}; do sleep 0.01; done`

@@ -78,7 +78,7 @@ export const openGateway = Effect.fnUntraced(function* (namespaces: Namespaces, 
   names.on("message", (query, from) =>
     answer(query)
       .then((reply) => names.send(reply, from.port, from.address, () => {}))
-      // What is no query gets no answer.
+      // A malformed query is dropped.
       .catch(() => {}),
   )
   // An address is never looked up, so it has to be there beforehand.

@@ -102,7 +102,7 @@ export const makeNetwork = Effect.fnUntraced(function* (linux: Effect.Effect<Nam
       return { rules: [], closedPorts, variables: { ...unset, ...Object.fromEntries(bothCases) } as Variables }
     }),
 
-    /** Readies the way out for a command that runs for as long as the scope lasts. Where there is none, it costs nothing. */
+    /** Opens the gateway for a command that runs while the scope lasts, unless nothing is allowed and nobody can be asked. */
     during: Effect.fnUntraced(function* (access: NetworkAccess | undefined, traffic: Traffic, isTest: boolean) {
       yield* permits.during(access, traffic, isTest)
       yield* open(access?.ask !== undefined)

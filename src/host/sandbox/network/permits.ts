@@ -65,7 +65,7 @@ export const makePermits = (settings: SettingsValue["sandbox"], env: Variables) 
       return [...new Set(ports)]
     },
 
-    /** For as long as the scope lasts, a command runs that may ask. An answer holds for that command. */
+    /** Registers the running command until the scope ends. The user's answer about a host holds for that command. */
     during: Effect.fnUntraced(function* (access: NetworkAccess | undefined, traffic: Traffic, isTest: boolean) {
       saved = access?.saved ?? saved
       const answers = new Map<string, Promise<boolean>>()
