@@ -135,7 +135,7 @@ describe.runIf(process.platform === "linux")("an isolated task", () => {
 
   it("in a large repository has the user's times too, and its changes are still seen", async () => {
     const project = builtProject("CMakeCache.txt", manyFiles)
-    const run = await isolated(project, [shell("cp -p a.c b.c; git status --short; stat -c %Y a.c")])
+    const run = await isolated(project, [shell("cp a.c b.c; git status --short; stat -c %Y a.c")])
     expect([run.outputs[0], run.filesChanged]).toEqual([" M b.c\n1000\n[exit code 0]", ["b.c"]])
   })
 

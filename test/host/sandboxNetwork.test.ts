@@ -71,7 +71,7 @@ describe.runIf(process.platform === "linux")("hosts", () => {
     const [listed, otherPort, otherAddress] = [await at("127.0.0.2"), await at("127.0.0.2"), await at("127.0.0.3")]
     await inProject({}, { settings: { sandbox: { hosts: [listed] } } }, function* () {
       expect(yield* get(listed)).toBe("served\n[exit code 0]")
-      for (const url of [otherPort, otherAddress]) expect(yield* get(url), url).toContain("[exit code 7]")
+      for (const url of [otherPort, otherAddress]) expect(yield* get(url), url).toContain("Failed to connect")
     })
   })
 
