@@ -18,7 +18,7 @@ const fill = (folder) => `{ cat /dev/zero > ${folder}/filler; } 2>/dev/null`
  * with its exit code on the last line.
  */
 const withMounts = async (project, mounts, script) => {
-  needs("sandbox", "bwrap")
+  needs("bwrap", "sandbox")
   const out = tempFolder()
   const functions = `loop() { ${process.execPath} ${bin} "$@"; }; step() { { "\${@:2}"; echo "exit $?"; } >${out}/$1 2>&1 </dev/null; }`
   const args = ["--dev-bind", "/", "/", ...mounts, "bash", "-c", `${functions}; cd ${project.root}; ${script}`]

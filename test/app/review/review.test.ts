@@ -120,6 +120,7 @@ it.live("vetoes what the change broke, whatever the reviewer says, and changes n
 
 it.live("says that nothing was tested where the command fails on both sides and names no test", () =>
   Effect.gen(function* () {
+    needs("make")
     const project = makeProject({ Makefile: "test:\n\t@false\n" })
     project.write("add.cjs", adds)
     const { layer } = testLayer(project, { scripts: { agent: [reply()] } })

@@ -185,6 +185,7 @@ describe("deny rules", () => {
   })
 
   it.live("of all sources add up, as people save them", () => {
+    needs("sandbox")
     const untracked = {
       ".claude/settings.local.json": '\uFEFF{\r\n// mine\r\n"permissions": {"deny": ["Read(a)",],},\r\n}',
       ".loop/config.yaml": "files: {deny_read: [b/], allow_read: [.env]}",

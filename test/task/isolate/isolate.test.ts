@@ -220,6 +220,7 @@ describe("both a pass and a failure work from", () => {
   })
 
   it("a repository whose objects the agent removes", async () => {
+    needs("sandbox")
     const project = makeProject({ "a.txt": "packed" })
     project.git("gc", "-q")
     project.write("a.txt", "loose")
