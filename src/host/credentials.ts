@@ -1,9 +1,9 @@
 import { join } from "node:path"
+import type { PlatformError } from "@effect/platform/Error"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { Environment } from "../domain/Environment.ts"
-import { SetupError } from "../domain/errors.ts"
-import { randomName } from "../domain/id.ts"
+import { listFolder, orSetupError, replaceFile, TEMP_SUFFIX } from "./files.ts"
 import { loopFolders } from "./folders.ts"
 
 // The keys and tokens that `loop` keeps for the user. Each is a file of its own, so two processes never lose each
@@ -11,17 +11,14 @@ import { loopFolders } from "./folders.ts"
 
 export const credentialsFolder = Effect.map(Environment, (env) => join(loopFolders(env).state, "credentials"))
 
-const inFolder = <A, E extends Error>(use: (fs: FileSystem, folder: string) => Effect.Effect<A, E>) =>
+const inFolder = <A>(use: (fs: FileSystem, folder: string) => Effect.Effect<A, PlatformError, FileSystem>) =>
   Effect.flatMap(Effect.zip(FileSystem, credentialsFolder), ([fs, folder]) =>
-    Effect.mapError(
-      use(fs, folder),
-      ({ message }) => new SetupError({ message: `Could not use ${folder}: ${message}` }),
-    ),
+    use(fs, folder).pipe(orSetupError(`Could not use ${folder}`)),
   )
 
 /** A folder that cannot be listed holds none: commands that need no key still have to work. */
-export const credentialNames = inFolder((fs, folder) =>
-  Effect.orElseSucceed(fs.readDirectory(folder), (): Array<string> => []),
+export const credentialNames = Effect.flatMap(credentialsFolder, listFolder).pipe(
+  Effect.map((names) => names.filter((name) => !name.endsWith(TEMP_SUFFIX))),
 )
 
 export const readCredential = Effect.fnUntraced(function* (name: string) {
@@ -30,14 +27,12 @@ export const readCredential = Effect.fnUntraced(function* (name: string) {
 })
 
 export const writeCredential = (name: string, text: string) =>
-  inFolder((fs, folder) => {
-    const temp = join(folder, `.${randomName()}`)
-    return fs.makeDirectory(folder, { recursive: true, mode: 0o700 }).pipe(
-      Effect.andThen(fs.writeFileString(temp, text, { mode: 0o600 })),
-      Effect.andThen(fs.rename(temp, join(folder, name))),
-      Effect.onError(() => Effect.ignore(fs.remove(temp))),
-    )
-  })
+  inFolder((fs, folder) =>
+    Effect.zipRight(
+      fs.makeDirectory(folder, { recursive: true, mode: 0o700 }),
+      replaceFile(join(folder, name), text, 0o600),
+    ),
+  )
 
 /** Says whether there was one. */
 export const removeCredential = Effect.fnUntraced(function* (name: string) {

@@ -32,7 +32,7 @@ export const cameIntoView = Effect.fnUntraced(function* (changes: ReadonlyArray<
 })
 
 /** The facts from which a change is attributed to the task or to someone else. */
-export interface Activity {
+export interface TaskTimeline {
   /** When the task began. */
   readonly since: number
   readonly periods: ReadonlyArray<Period>
@@ -89,7 +89,7 @@ const claimOn = (path: string, periods: ReadonlyArray<Period>, since: number): n
 const ownFileChanges = Effect.fnUntraced(function* (
   changes: ReadonlyArray<FileChange>,
   from: Checkpoint,
-  by: Activity,
+  by: TaskTimeline,
 ) {
   const { root } = yield* Workspace
   const preexisting = yield* cameIntoView(changes, from)
@@ -113,7 +113,11 @@ const ownFileChanges = Effect.fnUntraced(function* (
 const worktreeNameOf = (root: string) => basename(smallText(join(root, ".git")).trim())
 
 /** A user may well commit while the tests or a long build run, so those count only if git's state was destroyed. */
-const ownGitChanges = Effect.fnUntraced(function* (changes: ReadonlyArray<GitChange>, from: Checkpoint, by: Activity) {
+const ownGitChanges = Effect.fnUntraced(function* (
+  changes: ReadonlyArray<GitChange>,
+  from: Checkpoint,
+  by: TaskTimeline,
+) {
   const { root } = yield* Workspace
   const fileOf = ({ folder, path }: GitChange) => resolve(root, folder, path)
   const ownWorktree = worktreeNameOf(root)
@@ -144,7 +148,7 @@ const ownGitChanges = Effect.fnUntraced(function* (changes: ReadonlyArray<GitCha
 })
 
 /** The changes between two checkpoints that are a task's doing, and the paths of the `others`. */
-export const attribute = Effect.fnUntraced(function* (from: Checkpoint, to: Checkpoint, by: Activity) {
+export const attribute = Effect.fnUntraced(function* (from: Checkpoint, to: Checkpoint, by: TaskTimeline) {
   const changes = yield* changesBetween(from, to)
   // Nobody else works in a copy.
   if ((yield* Workspace).origin)

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { type Activity, attribute } from "../../host/snapshots/authorship.ts"
+import { attribute, type TaskTimeline } from "../../host/snapshots/authorship.ts"
 import type { Checkpoint } from "../../host/snapshots/Checkpoint.ts"
 import { snapshotsOf } from "../../host/snapshots/entries.ts"
 import type { Change } from "../../host/snapshots/restore.ts"
@@ -13,7 +13,7 @@ export const listFiles = (paths: ReadonlyArray<string>, most = 10): string =>
   paths.slice(0, most).join(", ") + (paths.length > most ? ` and ${paths.length - most} more` : "")
 
 /** The step from one checkpoint to the next, and the paths that `others` changed in it. */
-export const stepBetween = Effect.fnUntraced(function* (from: Checkpoint, checkpoint: Checkpoint, by: Activity) {
+export const stepBetween = Effect.fnUntraced(function* (from: Checkpoint, checkpoint: Checkpoint, by: TaskTimeline) {
   const { files, git, others } = yield* attribute(from, checkpoint, by)
   const parts = [
     ...(files.length > 0 ? [`the agent changed ${listFiles(pathsOf(files), 3)}`] : []),

@@ -11,8 +11,8 @@ import { call } from "../../../src/sdk/testing/scripted.ts"
 import { runTask } from "../../../src/task/runTask.ts"
 import { isRunning, uniqueSleep } from "../../support/cli.ts"
 import { runScripted, testLayer, useTool, withProject } from "../../support/layers.ts"
-import { makeProject } from "../../support/project.ts"
 import { needs } from "../../support/needs.ts"
+import { makeProject } from "../../support/project.ts"
 
 const sh = (command, rest = {}) => Effect.map(useTool("shell", { command, ...rest }), ({ text }) => text)
 const gone = (text) => Effect.promise(() => expect.poll(() => isRunning(text), { timeout: 10_000 }).toBe(false))
