@@ -19,6 +19,7 @@ import { type Config, loadConfig } from "./config/load.ts"
 import type { Source } from "./config/sources.ts"
 import type { SetupError } from "./domain/errors.ts"
 import { Settings } from "./domain/Settings.ts"
+import { provideDefaults } from "./domain/services.ts"
 import { diskFileSystem } from "./host/fileSystem.ts"
 import { Scratch } from "./host/Scratch.ts"
 import { Secrets } from "./host/Secrets.ts"
@@ -31,6 +32,7 @@ import { WriteLog } from "./host/WriteLog.ts"
 import { ModelSource } from "./model/ModelSource.ts"
 import { Models } from "./model/Models.ts"
 import { diskStorage } from "./storage/disk.ts"
+import { AgentBuilder, type AgentServices } from "./task/AgentBuilder.ts"
 import { Judge } from "./task/judge/Judge.ts"
 
 /** The settings in force, with where each came from. */
@@ -89,17 +91,24 @@ export const askingAgentLayer = <R = never>(additions: Additions<R> = {}) =>
     ),
   )
 
+/** Lets a task build `agent` again for each attempt, on all that this layer was given but for the `Workspace`. */
+const builderOf = <Needs>(agent: Layer.Layer<AgentServices, SetupError, Needs>) =>
+  Layer.effect(
+    AgentBuilder,
+    Effect.map(Effect.context<Needs>(), (given) => ({ build: provideDefaults(given)(Layer.build(agent)) })),
+  )
+
 /** An agent and the judge, on whichever `Workspace`, `Storage`, `ModelSource`, `Approver` and `Sandbox` are given. */
-const agentWith = <Provided, AgentNeeds, Needs>(
-  agent: Layer.Layer<Provided, SetupError, AgentNeeds>,
+const agentWith = <AgentNeeds, Needs>(
+  agent: Layer.Layer<Agent | Tools | Instructions, SetupError, AgentNeeds>,
   extensions: Layer.Layer<Extensions | Hooks, SetupError, Needs>,
-) =>
-  Layer.merge(agent, Judge.layer).pipe(
-    Layer.provideMerge(extensions),
+) => {
+  const onWorkspace = agent.pipe(Layer.provideMerge(extensions), Layer.provideMerge(hostLayer))
+  return Layer.mergeAll(onWorkspace, builderOf(onWorkspace), Judge.layer).pipe(
     Layer.provideMerge(Models.layer),
-    Layer.provideMerge(hostLayer),
     Layer.fresh,
   )
+}
 
 /**
  * An agent that works alone, as in a replay: it asks nobody and has no hooks, MCP or web tools,

@@ -29,6 +29,7 @@ export const userConfigPath = (env: Variables): string => join(loopFolders(env).
 const harmless = [
   "effort",
   "max_iterations",
+  "attempts",
   "convergence_threshold",
   "max_turns",
   "timeout",
@@ -42,7 +43,7 @@ const harmlessPart = (project: Source, others: ReadonlyArray<Source>, env: Varia
   const provider = Either.getOrUndefined(mainProvider(own, env))
   const isHarmless = ([key, value]: [string, unknown]) => {
     // Another model of the same provider is served from the same place.
-    if (/^(judge_|reflection_)?model$/.test(key))
+    if (/^(judge_|reflection_|escalation_)?model$/.test(key))
       return provider !== undefined && splitModelId(String(value)).provider === provider
     // From all tools, a list can only take away.
     if (key === "tools") return !others.some(({ values }) => values.tools)

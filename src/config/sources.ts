@@ -61,7 +61,12 @@ export const fileSource = Effect.fnUntraced(function* (path: string) {
   return { ...(yield* makeSource(path, raw ?? {})), bytes }
 })
 
-const variables = { LOOP_MODEL: "model", LOOP_JUDGE_MODEL: "judge_model", LOOP_REFLECTION_MODEL: "reflection_model" }
+const variables = {
+  LOOP_MODEL: "model",
+  LOOP_JUDGE_MODEL: "judge_model",
+  LOOP_REFLECTION_MODEL: "reflection_model",
+  LOOP_ESCALATION_MODEL: "escalation_model",
+}
 
 export const variableSources = (env: Variables): Array<Source> =>
   Object.entries(variables)

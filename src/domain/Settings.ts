@@ -50,6 +50,8 @@ export const SettingsSchema = Schema.Struct({
   reflection_model: optional(Schema.String),
   /** Takes over when a provider keeps failing. */
   fallback_model: optional(Schema.String),
+  /** Takes over when a round fails. */
+  escalation_model: optional(Schema.String),
   provider: optional(Schema.String),
   base_url: optional(Schema.String),
   providers: or(Schema.Record({ key: Schema.String, value: ProviderSettings }), {}),
@@ -66,6 +68,8 @@ export const SettingsSchema = Schema.Struct({
   test_directory: optional(Schema.String),
   test_timeout: or(Schema.Positive, 600),
   max_iterations: optional(Count),
+  /** How often the first round is played, each time in a copy. */
+  attempts: or(Schema.Int.pipe(Schema.between(1, 16)), 1),
   convergence_threshold: or(Schema.Number.pipe(Schema.between(0, 10)), 8),
   max_turns: or(Count, 80),
   max_cost: or(Schema.Positive, 5),

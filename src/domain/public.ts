@@ -1,7 +1,7 @@
 // What scripts and embedders see of a task: the lines of `--json`, and the library's events and results.
 // These are plain types, so that the Promise API needs no Effect. The compiler holds the schemas to them.
 
-export type Role = "agent" | "judge" | "reflection" | "summary"
+export type Role = "agent" | "judge" | "reflection" | "summary" | "escalation"
 
 export type Status = "passed" | "finished" | "failed" | "limit" | "error" | "interrupted"
 
@@ -46,6 +46,10 @@ export interface TaskResult {
   readonly filesChanged: ReadonlyArray<string>
   /** What the task did to git's own state, if anything, such as "deleted the branch old (1a2b3c4)". */
   readonly gitChanges?: ReadonlyArray<string>
+  /** With `attempts`: the one that was picked, from 1. */
+  readonly pickedAttempt?: number
+  /** The model that took over after a failed round, if one did. */
+  readonly escalatedTo?: string
   readonly generation: number
   readonly session: string | null
   readonly branch: string | null
@@ -68,7 +72,14 @@ export type Event =
       readonly cost: number | null
       readonly estimated: boolean
     }
-  | { readonly type: "tool_call"; readonly id: string; readonly name: string; readonly arguments: string }
+  /** `attempt` is set where the call is one attempt's, in a copy. */
+  | {
+      readonly type: "tool_call"
+      readonly id: string
+      readonly name: string
+      readonly arguments: string
+      readonly attempt?: number
+    }
   /** Whole lines of a command that is still running. Its `tool_result` has the output again. */
   | { readonly type: "tool_output"; readonly id: string; readonly delta: string }
   | {

@@ -155,7 +155,7 @@ export const selectEndpoint = (
   settings: SettingsValue,
   env: Variables,
 ): Either.Either<Endpoint, SetupError> => {
-  const own = role === "judge" ? settings.judge_model : role === "reflection" ? settings.reflection_model : undefined
+  const own = role === "agent" || role === "summary" ? undefined : settings[`${role}_model`]
   return endpointFor(own, role === "summary", settings, env)
 }
 

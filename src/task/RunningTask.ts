@@ -11,7 +11,8 @@ import type { Image } from "../domain/Message.ts"
 import { Settings } from "../domain/Settings.ts"
 import { hasCriteria, type Task } from "../domain/Task.ts"
 import { paragraphs } from "../domain/text.ts"
-import { type CommandResult, Shell } from "../host/shell/Shell.ts"
+import { isIsolated } from "../host/sandbox/gitRules.ts"
+import { Shell } from "../host/shell/Shell.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { Models } from "../model/Models.ts"
 import type { TaskChanges } from "../storage/changes.ts"
@@ -19,11 +20,14 @@ import type { LessonsInUse } from "../storage/lessons.ts"
 import { learnFrom } from "./learnFrom.ts"
 import { recap } from "./prompts.ts"
 import { describeTests, planTests } from "./testPlan.ts"
-import type { SuiteResult } from "./tests/runSuite.ts"
+import type { runSuite, SuiteResult } from "./tests/runSuite.ts"
 import { type FileTracker, trackFiles } from "./trackFiles.ts"
 
 /** Runs a test command on a snapshot of the work. */
-export type Tester = (command: string, snapshot: string) => Effect.Effect<CommandResult, SetupError>
+export type Tester = (
+  command: string,
+  snapshot: string,
+) => Effect.Effect<Omit<TestRun, "command">, SetupError, Effect.Effect.Context<ReturnType<typeof runSuite>>>
 
 export interface RunOptions {
   /** In place of the lessons in use, as in a replay. */
@@ -35,6 +39,8 @@ export interface RunOptions {
   readonly readOnly?: boolean
   /** In place of running the tests in the workspace, as for hidden tests. */
   readonly tester?: Tester
+  /** The `tester` runs only tests that the agent can see. */
+  readonly testsAreVisible?: boolean
   /** The snapshot that the workspace has just been filled from, which spares taking the first. */
   readonly start?: string
 }
@@ -46,6 +52,19 @@ export interface OpenRound {
   test: TestRun | null
 }
 
+export interface BrokenRule {
+  readonly rule: string
+  /** What shows it: the check with its output, or the judge's words. */
+  readonly output: string
+}
+
+export interface PlayedRound {
+  readonly round: Round
+  readonly broken: ReadonlyArray<BrokenRule>
+  /** How many rounds the task may have, which depends on whether there was anything to test. */
+  readonly maxRounds: number
+}
+
 /** A task under way. It is filled in as the work goes, so that a limit, an error or an interrupt loses none of it. */
 export interface RunningTask extends Omit<RunOptions, "lessons"> {
   readonly knowledge: Knowledge
@@ -54,7 +73,15 @@ export interface RunningTask extends Omit<RunOptions, "lessons"> {
   /** The conversation's id. The user may have moved on to another by the time that the verdict is in. */
   readonly session: string
   readonly began: number
-  readonly model: string
+  /** The agent's model, by its id. */
+  model: string
+  /** Set if a stronger model may take over `from` the first. `afterRound` is set once it has. */
+  escalation?: { readonly from: string; readonly afterRound?: number } | undefined
+  /** Set where this is one of several attempts, in a copy: its number, from 1. */
+  readonly attempt?: number
+  pickedAttempt?: number
+  /** It runs on a throwaway copy, and no user hears of it. */
+  readonly isReplay: boolean
   readonly system: string
   /** Whether tests were known for it when it began. */
   readonly hasTests: boolean
@@ -64,7 +91,9 @@ export interface RunningTask extends Omit<RunOptions, "lessons"> {
   /** How many rounds had ended when the user last added to the task. */
   steeredAt?: number
   /** Set while the model is asked for changes as text. `targets` are failing tests that it was told to fix. */
-  inText?: { targets: ReadonlyArray<string>; mayChange?: boolean; readonly wasSwitched: boolean }
+  inText?: { targets: ReadonlyArray<string>; mayChange?: boolean; readonly wasSwitched: boolean } | undefined
+  /** The last round's vetoes from rules and criteria. */
+  objections?: ReadonlyArray<string>
   /** The tests' results before any change, if they were run then. */
   atStart?: SuiteResult
   /** It has had help that a replay would lack. */
@@ -81,9 +110,13 @@ export const beginTask = Effect.fnUntraced(function* (task: Task, options: RunOp
   const instructions = yield* Instructions
   const knowledge = options.lessons ? onlyLessons(options.lessons) : yield* knowledgeInUse
   const model = yield* models.modelFor("agent")
+  // A stronger model that is set up wrongly says so here, before the first one is paid for.
+  const stronger =
+    settings.escalation_model && settings.escalation_model !== model.id && (yield* models.modelFor("escalation"))
   const earlier = recap(conversation.messages())
   const tests = yield* planTests(task)
-  const { root, directory } = yield* Workspace
+  const workspace = yield* Workspace
+  const { root, directory } = workspace
   if (conversation.brief === undefined)
     yield* conversation.setBrief(yield* writeBrief(tests && describeTests(tests, relative(root, directory))))
   const projectTests = tests?.source === "config" ? { command: tests.command, directory: tests.directory } : undefined
@@ -94,6 +127,8 @@ export const beginTask = Effect.fnUntraced(function* (task: Task, options: RunOp
     mayBeChat: options.mayBeChat && !hasCriteria(task),
     began: yield* Clock.currentTimeMillis,
     model: model.id,
+    escalation: stronger ? { from: model.id } : undefined,
+    isReplay: workspace.origin !== undefined && !isIsolated(workspace),
     knowledge,
     hasTests: tests !== undefined,
     system: paragraphs(systemPromptWith(instructions, knowledge), conversation.brief),

@@ -1,3 +1,4 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { LimitReached } from "../domain/errors.ts"
 import { Settings } from "../domain/Settings.ts"
@@ -9,12 +10,11 @@ export const withinBudget = Effect.fnUntraced(function* <A, E, R>(work: Effect.E
   return yield* work.pipe(Meter.within({ maxTurns: max_turns, maxCost: max_cost }))
 })
 
-/** `--timeout`. It interrupts the work, which ends a running command or request. */
-export const withinTime = Effect.fnUntraced(function* <A, E, R>(work: Effect.Effect<A, E, R>) {
+/** `--timeout`, counted from `began`. It interrupts the work, which ends a running command or request. */
+export const withinTime = Effect.fnUntraced(function* <A, E, R>(work: Effect.Effect<A, E, R>, began?: number) {
   const { timeout } = yield* Settings
   if (timeout === undefined) return yield* work
-  return yield* Effect.timeoutFail(work, {
-    duration: timeout * 1000,
-    onTimeout: () => new LimitReached({ message: `Stopped at the time limit of ${timeout} s (--timeout).` }),
-  })
+  const onTimeout = () => new LimitReached({ message: `Stopped at the time limit of ${timeout} s (--timeout).` })
+  const duration = timeout * 1000 - (began === undefined ? 0 : (yield* Clock.currentTimeMillis) - began)
+  return yield* duration > 0 ? Effect.timeoutFail(work, { duration, onTimeout }) : onTimeout()
 })

@@ -22,7 +22,7 @@ interface Ending {
 
 /** Stores a task, for the optimizer to learn from and to replay. */
 export const recordEpisode = Effect.fn("recordEpisode")(function* (
-  { task, knowledge, model, assisted, began }: RunningTask,
+  { task, knowledge, model, escalation, assisted, began }: RunningTask,
   { status, rounds, kept, changes }: Ending,
 ) {
   const { root, directory } = yield* Workspace
@@ -38,7 +38,7 @@ export const recordEpisode = Effect.fn("recordEpisode")(function* (
     passed: status === "passed",
     generation: knowledge.generation,
     lessons: textsOf([...knowledge.rules, ...knowledge.lessons]),
-    model,
+    model: escalation?.from ?? model,
     rounds,
     directory: relative(root, directory),
     snapshot: changes.before,

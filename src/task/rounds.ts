@@ -3,16 +3,20 @@ import { Conversation } from "../agent/context/Conversation.ts"
 import { Instructions } from "../agent/context/Instructions.ts"
 import type { Round } from "../domain/Episode.ts"
 import { emit, notice } from "../domain/Event.ts"
+import { isQuestion } from "../domain/intent.ts"
 import type { UserMessage } from "../domain/Message.ts"
 import { Settings, type SettingsValue } from "../domain/Settings.ts"
 import { hasCriteria } from "../domain/Task.ts"
 import { paragraphs } from "../domain/text.ts"
 import { warnOfNoSandbox } from "../host/sandbox/Sandbox.ts"
+import { Models } from "../model/Models.ts"
 import { hasStalled, outcomeOf, testsFailed } from "./assess.ts"
+import { escalate, mayEscalate } from "./escalation.ts"
 import { changesForReview } from "./judge/diff.ts"
 import { Judge } from "./judge/Judge.ts"
+import { withinTime } from "./limits.ts"
 import { feedbackPrompt, openingPrompt, verdictNote } from "./prompts.ts"
-import { type OpenRound, type RunningTask, releaseFiles } from "./RunningTask.ts"
+import { type OpenRound, type PlayedRound, type RunningTask, releaseFiles } from "./RunningTask.ts"
 import { brokenRules, checkRound, countSentBack, maySendBack, rulesToJudge, ruleVeto } from "./rules.ts"
 import { testRound, testsFor } from "./testRound.ts"
 import { isWorthJudging, judgesItself, lacksProof, UNPROVEN, vetoesInText } from "./text/outcome.ts"
@@ -26,7 +30,7 @@ const TEXT_ROUNDS = 12
 /** Another round needs someone to say what was wrong with the last. */
 const maxRoundsFor = (running: RunningTask, isChecked: boolean, { judge, max_iterations }: SettingsValue): number => {
   if (!judge && !isChecked) return 1
-  if (!isChecked && !hasCriteria(running.task)) return max_iterations ?? 1
+  if (!isChecked && !hasCriteria(running.task)) return max_iterations ?? (running.escalation ? 2 : 1)
   return max_iterations ?? (running.inText ? TEXT_ROUNDS : DEFAULT_ROUNDS)
 }
 
@@ -47,48 +51,77 @@ const askJudge = Effect.fnUntraced(function* (
     actions: [...running.rounds, round].flatMap(({ actions }) => actions),
     instructions: paragraphs(...(yield* Instructions).files.map(({ text }) => text)),
     rules: rulesToJudge(running),
-    hasHiddenTests: running.tester !== undefined,
+    hasHiddenTests: running.tester !== undefined && !running.testsAreVisible,
     isShort: yield* judgesItself(running),
   })
 })
 
-/** Gives the round, and how many rounds the task may have, which depends on whether there was anything to test. */
 const playRound = Effect.fn("playRound")(function* (running: RunningTask, prompt: UserMessage) {
   const { files, rounds } = running
   const settings = yield* Settings
   const open: OpenRound = { answer: "", actions: [], test: null }
   running.unfinished = open
 
-  const snapshot = yield* work(running, open, prompt)
+  const { snapshot, vetoes: stuck } = yield* work(running, open, prompt)
   const changed = yield* files.changedPaths
   const plan = yield* testsFor(running, changed)
   const failedChecks = yield* checkRound(running, changed)
-  // A rule can send work back only while the task still holds the files.
-  const holdsFiles = yield* maySendBack(running, failedChecks)
+  // A rule can send work back, and a stronger model take over, only while the task still holds the files.
+  const awaitsRule = yield* maySendBack(running, failedChecks)
   if (plan || open.actions.some(({ tool }) => tool === "shell")) yield* warnOfNoSandbox
-  if (plan) open.test = yield* testRound(running, plan, snapshot, holdsFiles)
+  if (plan) open.test = yield* testRound(running, plan, snapshot, awaitsRule || mayEscalate(running))
 
-  const textVetoes = vetoesInText(running, open, changed)
-  const isChat = running.mayBeChat && rounds.length === 0 && changed.length + textVetoes.length === 0 && !plan
+  const workVetoes = [...stuck, ...vetoesInText(running, open, changed)]
+  const isChat = running.mayBeChat && rounds.length === 0 && changed.length + workVetoes.length === 0 && !plan
   if (isChat) running.task = { ...running.task, testCommand: undefined }
   // Tests that ran in the background have released the files already.
   const roundsIf = (isChecked: boolean) => (isChat || running.changes ? 1 : maxRoundsFor(running, isChecked, settings))
-  const isChecked = open.test !== null || textVetoes.length > 0
-  const isVetoed = testsFailed(open) || textVetoes.length + failedChecks.length > 0
+  const isChecked = open.test !== null || workVetoes.length > 0
+  const isVetoed = testsFailed(open) || workVetoes.length + failedChecks.length > 0
   const isJudged = settings.judge && (yield* isWorthJudging(running, isVetoed))
-  const verdict = isJudged ? yield* askJudge(running, open, snapshot, roundsIf(isChecked || holdsFiles) === 1) : null
+  const isFinal = running.attempt === undefined && roundsIf(isChecked || awaitsRule) === 1
+  const verdict = isJudged ? yield* askJudge(running, open, snapshot, isFinal) : null
 
   const broken = brokenRules(running, failedChecks, verdict)
-  const vetoes = [...broken.map(ruleVeto), ...textVetoes]
+  const vetoes = [...broken.map(ruleVeto), ...workVetoes]
   const outcome = outcomeOf(running.task, open.test, verdict, settings.convergence_threshold, vetoes)
+  running.objections = outcomeOf(
+    running.task,
+    null,
+    verdict,
+    settings.convergence_threshold,
+    broken.map(ruleVeto),
+  ).vetoes
   const isUnproven = outcome.vetoes.length === 0 && (yield* lacksProof(running))
   if (isUnproven) outcome.passed = false
   if (isUnproven && changed.length > 0) yield* notice(UNPROVEN)
   const round: Round = { ...open, snapshot, verdict, ...outcome }
   rounds.push(round)
   running.unfinished = undefined
-  if (verdict || round.test) yield* emit({ type: "verdict", round: rounds.length, verdict, ...outcome })
-  return { round, broken, maxRounds: isUnproven ? 1 : roundsIf(isChecked || broken.length > 0) }
+  // No further round can give the proof that is lacking, or fix what the sandbox caused.
+  const maxRounds = isUnproven || round.test?.sandboxProblem ? 0 : roundsIf(isChecked || broken.length > 0)
+  const played: PlayedRound = { round, broken, maxRounds }
+  return played
+})
+
+/** Attempts are made where the tests or the judge can tell them apart, and not for a question or a plan. */
+const wantsAttempts = Effect.fnUntraced(function* ({ task, mayBeChat, readOnly, hasTests }: RunningTask) {
+  const { attempts, judge } = yield* Settings
+  if (attempts === 1 || readOnly || (mayBeChat && isQuestion(task.text))) return false
+  if (!judge && !hasTests) yield* notice("With no tests and no judge to pick the best, only one attempt is made.")
+  return judge || hasTests
+})
+
+const attemptsModule = Effect.promise(() => import("./attempts/playAttempts.ts"))
+
+const nextRound = Effect.fnUntraced(function* (running: RunningTask, prompt: UserMessage) {
+  // Each attempt has the time limit to itself, so that one which hangs does not cost the others their work.
+  const play = (each: RunningTask) => withinTime(playRound(each, prompt), running.began)
+  const inCopies = running.rounds.length === 0 && (yield* wantsAttempts(running))
+  const played = inCopies ? yield* (yield* attemptsModule).playAttempts(running, play) : yield* play(running)
+  const { verdict, test, vetoes, passed } = played.round
+  if (verdict || test) yield* emit({ type: "verdict", round: running.rounds.length, verdict, vetoes, passed })
+  return played
 })
 
 /** Leaves what later tasks should know of this one. */
@@ -105,12 +138,14 @@ export const playRounds = Effect.fn("playRounds")(function* (running: RunningTas
   const isFollowUp = (yield* Conversation).messages().length > 0
   let prompt: UserMessage = { role: "user", text: openingPrompt(task, isFollowUp), images }
   let maxRounds = maxRoundsFor(running, running.hasTests, yield* Settings)
+  let models = yield* Models
+  if (mayEscalate(running) && (yield* Settings).max_iterations === 1)
+    yield* notice("With --max-iterations 1 there is no round in which the stronger model could take over.")
 
   while (true) {
     yield* emit({ type: "round", round: rounds.length + 1, maxRounds })
-    const played = yield* playRound(running, prompt)
-    // No further round can fix what the sandbox caused.
-    maxRounds = played.round.test?.sandboxProblem ? 0 : played.maxRounds
+    const played = yield* Effect.provideService(nextRound(running, prompt), Models, models)
+    maxRounds = played.maxRounds
     if (played.round.passed || rounds.length >= maxRounds) return yield* noteLastRound(running, played.round)
     // Tries in text are independent, so two bad ones say nothing of the next.
     const triesInText = running.inText && (!running.inText.wasSwitched || played.round.actions.length > 0)
@@ -119,6 +154,7 @@ export const playRounds = Effect.fn("playRounds")(function* (running: RunningTas
       return yield* noteLastRound(running, played.round)
     }
     yield* countSentBack(played.broken)
+    if (mayEscalate(running)) models = yield* escalate(running)
     prompt = { role: "user", text: feedbackPrompt(played.round), synthetic: true }
   }
 })

@@ -12,15 +12,9 @@ import { Shell } from "../host/shell/Shell.ts"
 import { shellWord } from "../host/tests/folder.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { sentBack } from "../storage/lessons.ts"
-import type { RunningTask } from "./RunningTask.ts"
+import type { BrokenRule, RunningTask } from "./RunningTask.ts"
 
 // Holds work to the user's rules: by their checks, and by what the judge found.
-
-export interface BrokenRule {
-  readonly rule: string
-  /** What shows it: the check with its output, or the judge's words. */
-  readonly output: string
-}
 
 /** The command line for a check: at the project's root, with the changed files that still exist as `"$@"`. */
 export const checkLine = Effect.fnUntraced(function* (check: string, changed: ReadonlyArray<string>) {

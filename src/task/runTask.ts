@@ -8,7 +8,7 @@ import { canJudge } from "../model/catalog.ts"
 import { Models } from "../model/Models.ts"
 import { checkRoom } from "../storage/room.ts"
 import { pruneIfDue } from "../storage/upkeep.ts"
-import { withinBudget, withinTime } from "./limits.ts"
+import { withinBudget } from "./limits.ts"
 import { beginTask, type RunningTask, type RunOptions } from "./RunningTask.ts"
 import { playRounds } from "./rounds.ts"
 import { type TaskOutcome, wrapUp } from "./wrapUp.ts"
@@ -47,7 +47,7 @@ export const runTask = Effect.fn("runTask")(
 
     const text = yield* (yield* Secrets).screenTask(task.text)
     const running = yield* beginTask({ ...task, text }, options)
-    const ending = yield* playRounds(running).pipe(withinTime, Effect.interruptible, Effect.exit)
+    const ending = yield* playRounds(running).pipe(Effect.interruptible, Effect.exit)
     const outcome = yield* wrapUp(running, ending)
 
     yield* unlessInterrupted(outcome.result, hooks.afterTask(outcome.result))

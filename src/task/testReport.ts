@@ -1,13 +1,14 @@
 import type { TestFailure, TestRun } from "../domain/public.ts"
-import { clipMiddle, lastCharacters, oneLine, paragraphs } from "../domain/text.ts"
+import { clipMiddle, firstFew, lastCharacters, oneLine, paragraphs } from "../domain/text.ts"
 
 const MAX_NAMED = 5
 const MAX_EXPLAINED = 10
 
-export const nameFailures = (failures: ReadonlyArray<TestFailure>, most = MAX_NAMED): string => {
-  const names = failures.slice(0, most).map(({ name }) => oneLine(name, 120))
-  return names.join(", ") + (failures.length > most ? ` and ${failures.length - most} more` : "")
-}
+export const nameFailures = (failures: ReadonlyArray<TestFailure>, most = MAX_NAMED): string =>
+  firstFew(
+    failures.map(({ name }) => oneLine(name, 120)),
+    most,
+  )
 
 /** A test run for a model to read, in about `size` characters: the failures by name, the task's own first. */
 export const testReport = ({ exitCode, output, failures = [], excused }: TestRun, size: number): string => {

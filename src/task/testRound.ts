@@ -5,7 +5,6 @@ import type { TestRun } from "../domain/Episode.ts"
 import { emit, notice } from "../domain/Event.ts"
 import { isAboutFailingTests, isQuestion } from "../domain/intent.ts"
 import type { TestCase } from "../domain/TestCase.ts"
-import { isIsolated } from "../host/sandbox/gitRules.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { document } from "../storage/records.ts"
 import { type RunningTask, releaseFiles } from "./RunningTask.ts"
@@ -62,25 +61,39 @@ const failuresToFix = ({ task, inText }: RunningTask, before: SuiteResult): Read
   return isAboutFailingTests(task.text) ? names : (inText?.targets ?? [])
 }
 
-/** Tells the task's own failures from those that it found. Null where the project's tests cannot run here at all. */
-const compareWithStart = Effect.fnUntraced(function* (running: RunningTask, plan: TestPlan, now: SuiteResult) {
-  const failed = failedCases(now)
-  // A command of the user's that reports no single tests has nothing to compare.
-  const isOpaque = plan.source === "config" && (now.notRun || failed.some(({ name }) => name === COMMAND_CASE))
-  if (plan.source === "named" || isOpaque || (now.exitCode === 0 && !now.notRun)) return toTestRun(now)
-
-  const start = yield* running.files.start
-  const known = running.atStart?.command === plan.command ? running.atStart : undefined
-  const before = now.exitCode === 0 ? now : (known ?? (yield* runAtStart(start, plan, { takenAt: running.began })))
-  const brought = now.exitCode === 0 ? [] : newFailures(now, before)
-  // These tests pass for the user, so they are no old failures. A replay has nobody to tell, and makes do.
-  const workspace = yield* Workspace
-  if (now.sandboxProblem && brought.length === 0 && (!workspace.origin || isIsolated(workspace))) return toTestRun(now)
-  const toFix = failuresToFix(running, before)
-  const excused = brought.length === 0 && !failed.some(({ name }) => toFix.includes(name))
-  if (excused && now.notRun) return yield* Effect.as(notice(`Nothing was tested. ${now.notRun}`), null)
+/**
+ * Tells the failures that a change brought from those that it found. `atStart` runs the tests as they were before it.
+ * Old failures are excused unless they are `toFix`. `notRun` is set where the tests cannot run here at all.
+ */
+export const compareWithStart = Effect.fnUntraced(function* <E, R>(
+  now: SuiteResult,
+  atStart: Effect.Effect<SuiteResult, E, R>,
+  toFix: (before: SuiteResult) => ReadonlyArray<string> = () => [],
+) {
+  if (now.exitCode === 0) return { test: toTestRun(now), brought: [], notRun: now.notRun }
+  const before = yield* atStart
+  const [brought, due] = [newFailures(now, before), toFix(before)]
+  const excused = brought.length === 0 && !failedCases(now).some(({ name }) => due.includes(name))
   const own = before.sandboxProblem ? { ...now, sandboxProblem: undefined } : now
-  return { ...toTestRun(own, brought), ...(excused && { excused }) }
+  const test: TestRun = { ...toTestRun(own, brought), ...(excused && { excused }) }
+  return { test, brought, notRun: excused ? now.notRun : undefined }
+})
+
+/** What a run of the tests says of a task's work. Null where they cannot run here at all. */
+const assessRun = Effect.fnUntraced(function* (running: RunningTask, plan: TestPlan, now: SuiteResult) {
+  // A command of the user's that reports no single tests has nothing to compare.
+  const isOpaque =
+    plan.source === "config" && (now.notRun || failedCases(now).some(({ name }) => name === COMMAND_CASE))
+  if (plan.source === "named" || isOpaque) return toTestRun(now)
+
+  const atStart =
+    running.atStart?.command === plan.command
+      ? Effect.succeed(running.atStart)
+      : runAtStart(yield* running.files.start, plan, { takenAt: running.began })
+  const { test, brought, notRun } = yield* compareWithStart(now, atStart, (before) => failuresToFix(running, before))
+  // These tests pass for the user, so they are no old failures. A replay has nobody to tell, and makes do.
+  if (now.sandboxProblem && brought.length === 0 && !running.isReplay) return toTestRun(now)
+  return notRun ? yield* Effect.as(notice(`Nothing was tested. ${notRun}`), null) : test
 })
 
 /** Runs the tests in place if they are quick. Otherwise it lets go of the files, and runs them on a copy. */
@@ -106,11 +119,11 @@ const runAndCompare = Effect.fnUntraced(function* (
 ) {
   const { command, source } = plan
   if (!inPlace && running.mayBeChat && source !== "named" && !running.inText && !(yield* Workspace).origin)
-    return yield* compareWithStart(running, plan, yield* runWithoutHoldingUp(running, plan, snapshot))
+    return yield* assessRun(running, plan, yield* runWithoutHoldingUp(running, plan, snapshot))
   yield* emit({ type: "testing", command })
   if (running.tester) return { command, ...(yield* running.tester(command, snapshot)) }
   const unchanged = running.atStart?.command === command && snapshot === (yield* running.files.start)
-  return yield* compareWithStart(running, plan, (unchanged && running.atStart) || (yield* runSuite(plan)))
+  return yield* assessRun(running, plan, (unchanged && running.atStart) || (yield* runSuite(plan)))
 })
 
 /** Tests the files as a round left them. Null where nothing was tested. */

@@ -9,7 +9,7 @@ import { oneLine } from "../domain/text.ts"
 import { onDisk } from "../host/disk.ts"
 import type { Secrets } from "../host/Secrets.ts"
 import { type Checkpoint, changesBetween, holdTheSame, takeCheckpoint } from "../host/snapshots/Checkpoint.ts"
-import { blockedChanges, statOf } from "../host/snapshots/restore.ts"
+import { blockedChanges, type Change, statOf } from "../host/snapshots/restore.ts"
 import { Snapshots } from "../host/snapshots/Snapshots.ts"
 import { noteRebuildablePaths, noteUnkeptPaths } from "../host/snapshots/unkept.ts"
 import { type Watcher, watchFiles } from "../host/snapshots/watchFiles.ts"
@@ -18,6 +18,7 @@ import { type Period, WriteLog } from "../host/WriteLog.ts"
 import type { TaskChanges } from "../storage/changes.ts"
 import { forgetOldTasks, type Step, stepsOf } from "../storage/checkpoints.ts"
 import type { Storage } from "../storage/Storage.ts"
+import { compareWithDisk } from "./undo/changeFiles.ts"
 import { changesIn, pathsOf, rememberTask, stepBetween } from "./undo/steps.ts"
 import { leaveTrail, type Trail } from "./undo/trail.ts"
 
@@ -137,6 +138,18 @@ export const trackFiles = Effect.fnUntraced(function* (task: string, known: stri
     return { git, files: files.map((change) => (isShared(change.path) ? { ...change, shared: true } : change)) }
   })
   const start = Effect.map(first, ({ files }) => files)
+  const storeOthersChanges = Effect.zipRight(beforeChange, current)
+
+  /** Writes changes of `loop`'s own. A path that nobody else has had a hand in is then known to be the task's. */
+  const write = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
+    if (changes.length === 0) return
+    const untouched = pathsOf(changes).filter((path) => !doubted.has(path))
+    yield* Effect.zipRight(writeLog.during(snapshots.apply(changes)), current)
+    for (const path of untouched) {
+      agents.add(path)
+      doubted.delete(path)
+    }
+  })
 
   return {
     /** The task's id among the checkpoints. */
@@ -147,6 +160,14 @@ export const trackFiles = Effect.fnUntraced(function* (task: string, known: stri
     current,
     /** To be awaited before anything that may change files. */
     beforeChange,
+    /** Takes a checkpoint of what others have changed by now. */
+    storeOthersChanges,
+    /** Writes changes that were made in a copy, all or none. Gives the paths that no longer hold what they start from. */
+    bringIn: Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
+      const { edited } = yield* compareWithDisk(changes)
+      if (edited.length === 0) yield* write(changes)
+      return edited
+    }, Effect.provide(services)),
     /** The paths that differ from the start through `loop`'s doing. */
     changedPaths: Effect.map(changes, ({ files }) => pathsOf(files)),
     /**
@@ -154,16 +175,14 @@ export const trackFiles = Effect.fnUntraced(function* (task: string, known: stri
      * Gives the paths that were `reverted`, and those of the task's that were `left` as someone else may have a hand in them.
      */
     goBackTo: Effect.fnUntraced(function* (snapshot: string) {
-      yield* Effect.zipRight(beforeChange, current)
+      yield* storeOthersChanges
       const now = latest ?? (yield* first)
       const target = steps.find(({ checkpoint }) => checkpoint.files === snapshot)?.checkpoint
       const due = yield* changesBetween(now, target ?? { time: since, files: snapshot })
       const ours = due.filter(({ path }) => agents.has(path) && !doubted.has(path))
       const blocked = new Set(blockedChanges(root, ours))
       const reverted = new Set(pathsOf(ours.filter((change) => !blocked.has(change))))
-      const apply = snapshots.apply(ours.filter(({ path }) => reverted.has(path)))
-      if (reverted.size > 0) yield* Effect.zipRight(writeLog.during(apply), current)
-      for (const path of reverted) doubted.delete(path)
+      yield* write(ours.filter(({ path }) => reverted.has(path)))
       const tasks = new Set(steps.flatMap(({ files = [] }) => pathsOf(files)))
       return { reverted: [...reverted], left: pathsOf(due).filter((path) => tasks.has(path) && !reverted.has(path)) }
     }, Effect.provide(services)),

@@ -6,6 +6,7 @@ import { notice } from "../domain/Event.ts"
 import { ordersChange } from "../domain/intent.ts"
 import type { UserMessage } from "../domain/Message.ts"
 import { Shell } from "../host/shell/Shell.ts"
+import { vetoIfStuck } from "./escalation.ts"
 import { steered } from "./prompts.ts"
 import type { OpenRound, RunningTask } from "./RunningTask.ts"
 import { maySwitchToText, startsInText } from "./text/toolMode.ts"
@@ -68,9 +69,9 @@ const hasIdled = Effect.fnUntraced(function* (running: RunningTask) {
   return running.rounds.length >= 2 && !(yield* hasUsedTools) && (yield* maySwitchToText(running))
 })
 
-/** The agent's part of a round. Gives a snapshot of the files as it left them. */
-export const work = Effect.fnUntraced(function* (running: RunningTask, round: OpenRound, prompt: UserMessage) {
-  if (running.rounds.length === 0 && (yield* startsInText)) running.inText = { targets: [], wasSwitched: false }
+const workInEitherMode = Effect.fnUntraced(function* (running: RunningTask, round: OpenRound, prompt: UserMessage) {
+  const isModelsFirstRound = running.rounds.length === (running.escalation?.afterRound ?? 0)
+  if (isModelsFirstRound && (yield* startsInText)) running.inText = { targets: [], wasSwitched: false }
   if (running.inText) yield* workInText(running, round, prompt)
   else if ((yield* hasIdled(running)) || !(yield* workWithTools(running, round, prompt))) {
     yield* notice(
@@ -79,7 +80,15 @@ export const work = Effect.fnUntraced(function* (running: RunningTask, round: Op
     running.inText = { targets: [], wasSwitched: true }
     yield* workInText(running, round, { role: "user", text: "Give the change as code.", synthetic: true })
   }
+})
+
+/** The agent's part of a round. Gives a snapshot of the files as it left them, and a veto if it got stuck. */
+export const work = Effect.fnUntraced(function* (running: RunningTask, round: OpenRound, prompt: UserMessage) {
+  const vetoes = yield* workInEitherMode(running, round, prompt).pipe(
+    Effect.as([]),
+    Effect.catchTag("LimitReached", (stop) => vetoIfStuck(running, stop)),
+  )
   // The tests must pass without whatever the agent left running.
   yield* (yield* Shell).stopAll
-  return yield* running.files.current
+  return { snapshot: yield* running.files.current, vetoes }
 })

@@ -71,6 +71,8 @@ const resultOf = Effect.fnUntraced(function* (running: RunningTask, conclusion: 
     rounds: running.rounds.length + (running.unfinished ? 1 : 0),
     filesChanged: running.changes?.paths ?? [],
     ...(gitChanges.length > 0 && { gitChanges }),
+    ...(running.pickedAttempt && { pickedAttempt: running.pickedAttempt }),
+    ...(running.escalation?.afterRound && { escalatedTo: running.model }),
     generation: running.knowledge.generation,
     session: running.session,
     branch: null,

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { call, verdict } from "../../src/sdk/testing/scripted.ts"
 import { runScripted } from "../support/layers.ts"
 import { buggyAdd, makeProject } from "../support/project.ts"
+import { pastTheTick } from "./undo/support.ts"
 
 const write = (path, content) => call("write", { path, content })
 const scores = (...list) => list.map((score) => verdict(score))
@@ -35,7 +36,7 @@ describe("rounds", () => {
     const project = makeProject({ "a.txt": "start", "notes.txt": "old" })
     const verdicts = scores(6, 2)
     const judge = async () => {
-      await new Promise((resolve) => setTimeout(resolve, 40))
+      await pastTheTick()
       if (verdicts.length === 2) project.write("notes.txt", "the person's")
       return verdicts.shift()
     }

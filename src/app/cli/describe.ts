@@ -13,11 +13,11 @@ export interface Line {
 }
 
 /** A call by its name and its most telling argument. */
-export const describeCall = (call: ToolCall): string => {
+export const describeCall = (call: ToolCall & { readonly attempt?: number }): string => {
   const input = argumentsOf(call)
   const subject =
     input.command ?? input.pattern ?? input.path ?? Object.values(input).find((value) => typeof value === "string")
-  return oneLine(`${call.name} ${subject ?? ""}`, 160)
+  return oneLine(`${call.name} ${subject ?? ""}`, 160) + (call.attempt ? ` (attempt ${call.attempt})` : "")
 }
 
 export const progressBar = ({ label, percent }: { label: string; percent: number }): string =>

@@ -113,6 +113,8 @@ const rounds = [
     "max_iterations",
     text("max-iterations", "N", "Rounds. Default: 5 with criteria or tests, else 1.").pipe(short("i")),
   ),
+  setting("attempts", text("attempts", "N", "Try the first round N times in copies, and merge the best.")),
+  setting("escalation_model", text("escalate", "MODEL", "The model that takes over when a round fails.")),
   threshold,
 ]
 
@@ -245,6 +247,9 @@ export const mineFlags = {
 
 export const evalFlags = {
   file: optionalArgument("file", "The experiment, in YAML. Default: the lessons in use against none."),
+  models: optional(text("models", "A,B", "Compare these models, alone and one after another.")),
+  estimate: toggle("estimate", "Give the runs, cost and time that it would take, and spend nothing."),
+  yes: toggle("yes", "Start without asking."),
   repeats: optional(count("repeats", "Runs of each task for each variant. Default: the file's, or 1.")),
   concurrency: count("concurrency", "Runs at a time. Default: 4.").pipe(Options.withDefault(4)),
   maxTotalCost: dollars("max-total-cost", "Stop at this cost. The same command goes on from there. Default: 20.").pipe(

@@ -33,9 +33,9 @@ export const gatherStatus = Effect.gen(function* () {
   const extensions = yield* extensionStatus
 
   const detected = yield* withDetectedModel(settings, env)
-  const roles = (["agent", "judge", "reflection"] as const).map(
-    (role) => [role, selectEndpoint(role, detected, env)] as const,
-  )
+  const roles = (
+    ["agent", "judge", "reflection", ...(settings.escalation_model ? (["escalation"] as const) : [])] as const
+  ).map((role) => [role, selectEndpoint(role, detected, env)] as const)
   const originOf = (key: string) =>
     sources.findLast(({ values }) => flatten(values).some(([other]) => other === key))?.origin ?? "default"
   const fallback = settings.fallback_model && namedEndpoint(settings.fallback_model, detected, env)

@@ -27,6 +27,7 @@ const withModel = (settings: SettingsValue, name: string, env: Variables): Setti
     model: name,
     judge_model: pinned(settings.judge_model),
     reflection_model: pinned(settings.reflection_model),
+    escalation_model: pinned(settings.escalation_model),
     fallback_model: pinned(settings.fallback_model),
   }
 }

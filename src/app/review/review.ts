@@ -7,7 +7,7 @@ import { withinBudget, withinTime } from "../../task/limits.ts"
 import { nameFailures } from "../../task/testReport.ts"
 import { inCopy } from "../../task/tests/runInCopy.ts"
 import { findChange, type Target } from "./change.ts"
-import { type Evidence, gatherEvidence } from "./evidence.ts"
+import { type Checks, checkChange } from "./checks.ts"
 import type { Finding } from "./findings.ts"
 import { askReviewer } from "./reviewer.ts"
 
@@ -25,7 +25,7 @@ export interface Review {
   readonly cost: number | null
 }
 
-const vetoesOf = ({ test, brokenRules }: Evidence): Array<string> => {
+const vetoesOf = ({ test, brokenRules }: Checks): Array<string> => {
   const brought = test?.failures?.filter(({ old }) => !old) ?? []
   const named = brought.length > 0 ? `: ${nameFailures(brought)}` : ""
   return [
@@ -53,12 +53,12 @@ export const reviewChange = Effect.fn("reviewChange")(
 
     // A model that is set up wrongly says so before the tests are waited for.
     yield* (yield* Models).modelFor("agent")
-    const evidence = yield* gatherEvidence(change, testCommand)
-    const reviewing = askReviewer(change, evidence)
-    const opinion = yield* change.to ? inCopy(evidence.snapshot, reviewing) : reviewing
-    return yield* finish({ ...opinion, vetoes: vetoesOf(evidence), test: evidence.test, notTested: evidence.notTested })
+    const checks = yield* checkChange(change, testCommand)
+    const reviewing = askReviewer(change, checks)
+    const opinion = yield* change.to ? inCopy(checks.snapshot, reviewing) : reviewing
+    return yield* finish({ ...opinion, vetoes: vetoesOf(checks), test: checks.test, notTested: checks.notTested })
   },
-  withinTime,
+  (reviewing) => withinTime(reviewing),
   withinBudget,
 )
 

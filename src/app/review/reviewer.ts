@@ -17,7 +17,7 @@ import { Models } from "../../model/Models.ts"
 import { fitDiff } from "../../task/judge/evidence.ts"
 import { testReport } from "../../task/testReport.ts"
 import type { Change } from "./change.ts"
-import type { Evidence } from "./evidence.ts"
+import type { Checks } from "./checks.ts"
 import { type Finding, parseFindings } from "./findings.ts"
 
 const systemPrompt = `You review a code change. You can read, and run commands that only read; /tmp is writable.
@@ -43,7 +43,7 @@ export const numberPatch = (patch: string): string => {
   return numbered.join("\n")
 }
 
-const present = (change: Change, { test, notTested, brokenRules }: Evidence, local: Iterable<string>, size: number) =>
+const present = (change: Change, { test, notTested, brokenRules }: Checks, local: Iterable<string>, size: number) =>
   paragraphs(
     `Review ${change.subject}. The files are as the change leaves them.`,
     change.to ? "This is a copy, with no git history." : `Before it, they were as in ${change.from.slice(0, 12)}.`,
@@ -70,12 +70,12 @@ const locate = Effect.fnUntraced(function* (finding: Finding, { changedFiles, wi
   return { finding: { ...finding, file }, problem: isThere ? undefined : `there is no file ${finding.file}` }
 })
 
-const review = Effect.fnUntraced(function* (change: Change, evidence: Evidence) {
+const review = Effect.fnUntraced(function* (change: Change, checks: Checks) {
   const agent = yield* Agent
   const instructions = yield* Instructions
   const { mask } = yield* Secrets
   const conversation = yield* makeConversation(unsavedSession())
-  const system = paragraphs(instructions.systemPrompt([]), rulesAndFacts(evidence.knowledge))
+  const system = paragraphs(instructions.systemPrompt([]), rulesAndFacts(checks.knowledge))
 
   const ask = Effect.fnUntraced(function* (text: string) {
     const prompt = { role: "user", text } as const
@@ -101,7 +101,7 @@ const review = Effect.fnUntraced(function* (change: Change, evidence: Evidence) 
 
   const window = yield* (yield* (yield* Models).modelFor("agent")).contextWindow
   const local = new Set((yield* Effect.forEach(change.changedFiles, (path) => instructions.localTo(path))).flat())
-  const first = yield* ask(mask(present(change, evidence, local, Math.min(MAX_REQUEST_CHARACTERS, window * 1.5))))
+  const first = yield* ask(mask(present(change, checks, local, Math.min(MAX_REQUEST_CHARACTERS, window * 1.5))))
   const last = first.problem
     ? yield* ask(`That was not a valid review: ${first.problem}. Reply with the JSON object alone.`)
     : first
@@ -125,8 +125,8 @@ const withoutText =
     event.type === "text" ? Effect.void : sink(event)
 
 /** Has a read-only agent review a change, in the current workspace and a conversation of its own. */
-export const askReviewer = (change: Change, evidence: Evidence) =>
-  review(change, evidence).pipe(
+export const askReviewer = (change: Change, checks: Checks) =>
+  review(change, checks).pipe(
     Effect.provide(customAgentLayer({ systemPrompt })),
     Effect.updateService(Settings, withReviewTools),
     // Paths in a diff start at the root.

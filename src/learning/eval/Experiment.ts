@@ -1,7 +1,7 @@
-import { statSync } from "node:fs"
 import { basename, dirname, extname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { isA } from "../../host/files.ts"
 import { TaskKind } from "../mine/store.ts"
 import { ReplaySettings } from "../replay/Replay.ts"
 import { Scoring } from "../replay/Scoring.ts"
@@ -84,6 +84,8 @@ export interface Experiment {
   readonly base: string
   /** The files that it was read from. */
   readonly files: ReadonlyArray<string>
+  /** Its variants are the models of `--models`. */
+  readonly comparesModels?: boolean
 }
 
 /** What `loop eval` does with no file. */
@@ -101,10 +103,7 @@ const from = (file: string) => (task: TaskEntry) => ({ ...task, base: dirname(fi
 
 /** Reads an experiment, a folder that holds one, or a bare list of tasks. */
 export const readExperiment = Effect.fnUntraced(function* (given: string) {
-  const isFolder = yield* Effect.orElseSucceed(
-    Effect.try(() => statSync(given).isDirectory()),
-    () => false,
-  )
+  const isFolder = yield* isA("Directory", given)
   const file = resolve(isFolder ? join(given, EXPERIMENT_FILE) : given)
   const base = dirname(file)
   const { raw, decode } = yield* readYaml(file)

@@ -12,14 +12,14 @@ import { loadVariants, type Variant } from "./variants.ts"
 
 const MAX_RUNS = 100_000
 
-const jobFor = Effect.fnUntraced(function* (task: EvalTask, { name, job, skills, judge }: Variant) {
+const jobFor = Effect.fnUntraced(function* (task: EvalTask, { name, job, skills, judge }: Variant, blind: boolean) {
   if (!task.job.task.testCommand && !(judge && canJudge(judge)))
     return yield* new SetupError({
       message: `Nothing can score task "${task.name}" for variant "${name}": give it a \`test\`, or use a judge.`,
     })
   const start = task.job.snapshot
   const snapshot = skills.length > 0 ? yield* treeOf(new Map([...(yield* entriesOf(start)), ...skills])) : start
-  return { ...task.job, ...job, snapshot } satisfies ReplayJob
+  return { ...task.job, ...job, snapshot, ...(blind && task.job.hiddenTests && { blind }) } satisfies ReplayJob
 })
 
 /** A cell for each variant and task, with a key for each of its runs. A run is reused only under the same key. */
@@ -34,9 +34,12 @@ export const plan = Effect.fnUntraced(function* (experiment: Experiment, fresh: 
   if (variants.length * tasks.length * experiment.repeats > MAX_RUNS)
     return yield* new SetupError({ message: "That is over 100,000 runs. Use fewer repeats, tasks or variants." })
 
+  // Hidden tests must not pick an attempt or bring in a stronger model. To compare, every variant then goes without them.
+  const blind =
+    experiment.comparesModels || variants.some(({ job, stronger }) => stronger || (job.settings.attempts ?? 1) > 1)
   const taken = new Set<string>()
   const cellOf = Effect.fnUntraced(function* (task: EvalTask, variant: Variant) {
-    const job = yield* jobFor(task, variant)
+    const job = yield* jobFor(task, variant, blind)
     // With the name in it, two variants that are alike still run apart, and show how much is noise.
     let identity = sha256(
       JSON.stringify([variant.name, variant.model, variant.judge, variant.conditions, task.name, job]),

@@ -2,8 +2,14 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { document } from "../../storage/records.ts"
 import { Storage } from "../../storage/Storage.ts"
+import { TaskKind } from "../mine/store.ts"
 
-/** How one variant did. Rates run from 0 to 1, and each task counts once however often it was repeated. */
+const optional = Schema.optional
+
+/** Where a task is from: a commit, a function that was taken out, the user's own work, or an experiment's list. */
+export const EvalTaskKind = Schema.Literal(...TaskKind.literals, "recorded", "listed")
+
+/** How one variant did. Rates run from 0 to 1, and each task counts once, with its repeats and its near copies. */
 export const VariantResult = Schema.Struct({
   name: Schema.String,
   model: Schema.String,
@@ -11,6 +17,8 @@ export const VariantResult = Schema.Struct({
   tasks: Schema.Int,
   runs: Schema.Int,
   passed: Schema.Int,
+  /** The runs that failed, although the visible tests and the judge took them for a pass. */
+  letThrough: optional(Schema.Int),
   /** Null where no run has a score. */
   passRate: Schema.NullOr(Schema.Number),
   /** The pass rate's 95% interval. */
@@ -20,6 +28,10 @@ export const VariantResult = Schema.Struct({
   score: Schema.NullOr(Schema.Number),
   /** Dollars for the mean run. Null where a price is unknown. */
   cost: Schema.NullOr(Schema.Number),
+  tokens: optional(Schema.NullOr(Schema.Number)),
+  /** What all the runs took, for each one that passed. Null where none did. */
+  costPerSolved: optional(Schema.NullOr(Schema.Number)),
+  tokensPerSolved: optional(Schema.NullOr(Schema.Number)),
   /** The time of the mean run. */
   seconds: Schema.Number,
 })
@@ -52,8 +64,45 @@ export const EvalResult = Schema.Struct({
   /** The first is the baseline. */
   variants: Schema.Array(VariantResult),
   comparisons: Schema.Array(Comparison),
+  /** The same figures for each kind of task. */
+  kinds: optional(
+    Schema.Array(
+      Schema.Struct({
+        kind: EvalTaskKind,
+        tasks: Schema.Int,
+        variants: Schema.Array(VariantResult),
+        comparisons: Schema.Array(Comparison),
+      }),
+    ),
+  ),
+  /** With `--models`: what one model followed by another would give, and in how many runs the second would take over. */
+  escalations: optional(
+    Schema.Array(Schema.Struct({ ...VariantResult.fields, escalationModel: Schema.String, escalated: Schema.Int })),
+  ),
+  best: optional(
+    Schema.Struct({
+      name: Schema.String,
+      by: Schema.Literal("cost", "tokens"),
+      config: Schema.Struct({
+        model: Schema.String,
+        escalation_model: optional(Schema.String),
+        judge_model: optional(Schema.String),
+      }),
+      /** The provider that `base_url` has to stay with, if the model is another's. */
+      baseUrlFor: optional(Schema.String),
+    }),
+  ),
+  /** How many tasks there are if near copies count as one. */
+  groups: optional(Schema.Int),
   /** For each task, one pass rate a variant, in the order of `variants`. */
-  tasks: Schema.Array(Schema.Struct({ name: Schema.String, passRates: Schema.Array(Schema.NullOr(Schema.Number)) })),
+  tasks: Schema.Array(
+    Schema.Struct({
+      name: Schema.String,
+      kind: optional(EvalTaskKind),
+      group: optional(Schema.String),
+      passRates: Schema.Array(Schema.NullOr(Schema.Number)),
+    }),
+  ),
 })
 export type EvalResult = typeof EvalResult.Type
 

@@ -1,5 +1,5 @@
-import { existsSync, realpathSync } from "node:fs"
 import { join, resolve } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { withoutPassword } from "../../agent/extensions/skills/download.ts"
@@ -7,6 +7,7 @@ import { Environment } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { randomName } from "../../domain/id.ts"
 import { dependenciesAmong } from "../../host/dependencies.ts"
+import { exists, isA, orSetupError } from "../../host/files.ts"
 import { git, splitNul } from "../../host/git.ts"
 import { shortHash } from "../../host/hash.ts"
 import { expandHome, isInside } from "../../host/paths.ts"
@@ -29,9 +30,10 @@ export const isGitUrl = (repo: string): boolean => /^(https?|ssh|git|file):\/\/|
 export const folderAt = Effect.fnUntraced(function* (base: string, given: string) {
   const env = yield* Environment
   const path = resolve(base, expandHome(given, env))
-  if (!existsSync(`${path}/`)) return yield* new SetupError({ message: `${path} is not a folder.` })
-  const folder = realpathSync(path)
-  if (keyStores(env).some((store) => isInside(store, folder) || (existsSync(store) && isInside(folder, store))))
+  if (!(yield* isA("Directory", path))) return yield* new SetupError({ message: `${path} is not a folder.` })
+  const folder = yield* (yield* FileSystem).realPath(path).pipe(orSetupError(`Could not open ${path}`))
+  const inside = keyStores(env).filter((store) => isInside(folder, store))
+  if (keyStores(env).some((store) => isInside(store, folder)) || (yield* Effect.exists(inside, exists)))
     return yield* new SetupError({ message: `${folder} may hold keys, so an experiment cannot use it.` })
   return folder
 })
@@ -86,7 +88,7 @@ export const startOf = Effect.fnUntraced(function* (
   if (isGitUrl(repo)) return start(yield* pinnedTree(repo, ref ?? "HEAD", fresh), { root, dependencies: [] })
 
   const folder = yield* folderAt(base, repo)
-  const isBare = existsSync(join(folder, "HEAD")) && existsSync(join(folder, "objects"))
+  const isBare = yield* Effect.every(["HEAD", "objects"], (name) => exists(join(folder, name)))
   if (isBare) return start(yield* fetchTree(folder, ref ?? "HEAD"), { root, dependencies: [] })
   const { snapshot, source } = yield* snapshotFolder(folder)
   return start(ref ? yield* fetchTree(folder, ref) : snapshot, source)

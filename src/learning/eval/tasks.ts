@@ -1,17 +1,23 @@
-import { realpathSync } from "node:fs"
 import { join, relative } from "node:path"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { SetupError } from "../../domain/errors.ts"
 import { oneLine } from "../../domain/text.ts"
+import { orSetupError } from "../../host/files.ts"
 import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"
 import { Workspace } from "../../host/Workspace.ts"
+import { groupOf, kindOf, readMined } from "../mine/store.ts"
 import { makeCommitImporter } from "../mine/trees.ts"
 import type { ReplayJob } from "../replay/Replay.ts"
 import type { Experiment } from "./Experiment.ts"
+import type { EvalTaskKind } from "./results.ts"
 import { type Start, startOf } from "./sources.ts"
 
 export interface EvalTask {
   readonly name: string
+  readonly kind: typeof EvalTaskKind.Type
+  /** Near copies share it. */
+  readonly group?: string | undefined
   readonly job: Pick<ReplayJob, "task" | "snapshot" | "directory" | "hiddenTests">
   readonly source?: Start["source"]
 }
@@ -22,7 +28,10 @@ export const listedTasks = Effect.fnUntraced(function* (
   options: { readonly ownFiles: ReadonlyArray<string>; readonly fresh: boolean },
 ) {
   const { root, directory: working } = yield* Workspace
-  const ownFiles = options.ownFiles.map((path) => realpathSync(path))
+  const ownFiles = yield* Effect.forEach(options.ownFiles, (yield* FileSystem).realPath).pipe(
+    orSetupError("Could not read the experiment's files"),
+  )
+  const mined = new Map((yield* readMined).map((task) => [task.commit, task]))
 
   const prepare = Effect.fnUntraced(function* (entry: Experiment["tasks"][number]) {
     const { snapshot, source } = yield* startOf(entry, options.fresh)
@@ -53,8 +62,10 @@ export const listedTasks = Effect.fnUntraced(function* (
 
   return yield* Effect.forEach(tasks, (entry) => {
     const name = entry.name ?? oneLine(`${entry.commit?.slice(0, 8) ?? ""} ${entry.task}`, 70)
+    const stored = mined.get(entry.commit ?? "")
+    const kind = entry.kind ?? (entry.commit ? kindOf(stored ?? {}) : "listed")
     return Effect.mapBoth(load(entry, name), {
-      onSuccess: (task): EvalTask => task,
+      onSuccess: (task): EvalTask => ({ ...task, kind, group: entry.group ?? (stored && groupOf(stored)) }),
       onFailure: ({ message }) => new SetupError({ message: `Task "${name}": ${message}` }),
     })
   })

@@ -3,7 +3,7 @@ import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { oneLine, plural } from "../../domain/text.ts"
 import { readEpisode, readHistory } from "../../storage/episodes.ts"
-import { type MinedTask, minedJob, readMined } from "../mine/store.ts"
+import { groupOf, kindOf, type MinedTask, minedJob, readMined } from "../mine/store.ts"
 import { type Generation, readGenerations } from "../optimizer/generations.ts"
 import { keptSnapshots } from "../replay/copy.ts"
 import type { Experiment } from "./Experiment.ts"
@@ -42,7 +42,12 @@ export const unseenTasks = Effect.fnUntraced(function* (generations: ReadonlyArr
   const since = yield* lastLearning(generations)
   const tasks: Array<EvalTask> = (yield* readMined)
     .filter((task) => isUnseen(task, since))
-    .map((task) => ({ name: `${task.commit.slice(0, 8)} ${oneLine(task.task, 60)}`, job: minedJob(task) }))
+    .map((task) => ({
+      name: `${task.commit.slice(0, 8)} ${oneLine(task.task, 60)}`,
+      kind: kindOf(task),
+      group: groupOf(task),
+      job: minedJob(task),
+    }))
 
   const history = yield* readHistory
   // The same words again are no new task.
@@ -52,7 +57,7 @@ export const unseenTasks = Effect.fnUntraced(function* (generations: ReadonlyArr
     const episode = yield* Effect.orElseSucceed(readEpisode(id), () => undefined)
     if (!episode) continue
     const { task, snapshot, directory } = episode
-    tasks.push({ name: oneLine(task.text, 70), job: { task, snapshot, directory } })
+    tasks.push({ name: oneLine(task.text, 70), kind: "recorded", job: { task, snapshot, directory } })
   }
 
   const kept = yield* keptSnapshots(tasks.map(({ job }) => job.snapshot))

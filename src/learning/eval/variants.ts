@@ -10,7 +10,7 @@ import { paragraphs, tagged } from "../../domain/text.ts"
 import { entriesOf } from "../../host/snapshots/entries.ts"
 import { ModelSource } from "../../model/ModelSource.ts"
 import { currentGeneration, lessonsOf, readGeneration } from "../optimizer/generations.ts"
-import type { ReplaySettings } from "../replay/Replay.ts"
+import { namesModel, type ReplaySettings } from "../replay/Replay.ts"
 import { replaySettings } from "../replay/Replayer.ts"
 import type { Experiment, VariantEntry } from "./Experiment.ts"
 import { readPromptFile } from "./promptFile.ts"
@@ -24,15 +24,17 @@ const skillFiles = Effect.fnUntraced(function* (folder: string) {
   return [...files].map(([path, entry]) => [`${SKILLS_FOLDER}/${skill.name}/${path}`, entry] as const)
 })
 
-/** The agent's model by its full name. One that is set up wrongly says so here, before anything is paid for. */
+/** A variant's models. One that is set up wrongly says so here, before anything is paid for. */
 const checkModels = (own: ReplaySettings) =>
   Effect.gen(function* () {
     const { modelFor } = yield* ModelSource
     const settings = yield* Settings
     const judge = settings.judge ? (yield* modelFor("judge")).id : null
-    return { model: (yield* modelFor("agent")).id, judge, conditions: conditionsOf(settings) }
+    const agent = yield* modelFor("agent")
+    const stronger = settings.escalation_model ? yield* modelFor("escalation") : undefined
+    return { model: agent.id, agent, stronger, judge, conditions: conditionsOf(settings) }
   }).pipe(
-    Effect.provide(own.model || own.judge_model ? Layer.fresh(ModelSource.layer) : Layer.empty),
+    Effect.provide(namesModel(own) ? Layer.fresh(ModelSource.layer) : Layer.empty),
     Effect.updateService(Settings, (settings) => replaySettings(settings, own)),
   )
 
@@ -40,9 +42,20 @@ const loadVariant = Effect.fnUntraced(function* (entry: VariantEntry, experiment
   const { base } = experiment
   const { name, description, prompt, instructions, knowledge = [], generation, skills = [], ...own } = entry
   const { judge } = yield* Settings
-  // Not the config's: a second round would show the output of hidden tests, so an experiment has to ask for it.
-  const { max_iterations } = experiment.settings
-  const settings: ReplaySettings = { judge, max_iterations, ...own }
+  // Not the config's: they change what a run is, so an experiment has to ask for them.
+  const { max_iterations, attempts, escalation_model } = { ...experiment.settings, ...own }
+  const asked: ReplaySettings = { judge, max_iterations, ...own, attempts, escalation_model }
+  const models = yield* checkModels(asked)
+  // The stronger model needs a round, and goes by its full name, as a worker may have other defaults.
+  // The judge is named too, or it would change with the model.
+  const settings = models.stronger
+    ? {
+        ...asked,
+        escalation_model: models.stronger.id,
+        judge_model: models.judge ?? undefined,
+        max_iterations: max_iterations ?? 2,
+      }
+    : asked
   const lessons = generation === undefined ? yield* currentGeneration : yield* readGeneration(generation)
   if (!lessons)
     return yield* new SetupError({ message: `there is no generation ${generation}. See \`loop learned log\`.` })
@@ -60,7 +73,7 @@ const loadVariant = Effect.fnUntraced(function* (entry: VariantEntry, experiment
     job: { lessons: lessonsOf(lessons), settings, instructions: paragraphs(...prompts, instructions, ...notes) },
     skills: (yield* Effect.forEach(folders, skillFiles)).flat(),
     ownFiles: [...promptFiles, ...knowledgeFiles, ...folders],
-    ...(yield* checkModels(settings)),
+    ...models,
   }
 })
 

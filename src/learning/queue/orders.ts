@@ -92,6 +92,7 @@ export const makeOrderCheck = Effect.fnUntraced(function* (agent: AgentLayer) {
       return yield* refuse(
         `the project uses ${order.dependencies.slice(0, 3).join(", ")}, and nothing installs it there. Set worker.setup in the worker's config, or start it with a command like --setup "npm ci".`,
       )
+    yield* checkLocal(order.job.settings?.escalation_model)
     const { replayer, testModels } = yield* RcMap.get(replayers, JSON.stringify(order.terms))
     // The terms have named the models.
     const job = { ...order.job, settings: { ...order.job.settings, model: undefined, judge_model: undefined } }

@@ -56,7 +56,7 @@ export const Order = Schema.Struct({
 })
 export type Order = typeof Order.Type
 
-const Role = Schema.Literal("agent", "judge", "reflection", "summary")
+const Role = Schema.Literal("agent", "judge", "reflection", "summary", "escalation")
 
 /** What a worker tells the caller about a job. */
 export const News = Schema.Union(

@@ -9,6 +9,8 @@ export const ReplaySettings = Schema.partial(
     SettingsSchema.pick(
       "model",
       "judge_model",
+      "escalation_model",
+      "attempts",
       "judge",
       "max_iterations",
       "convergence_threshold",
@@ -20,6 +22,10 @@ export const ReplaySettings = Schema.partial(
 )
 export type ReplaySettings = typeof ReplaySettings.Type
 
+/** Whether the settings need models other than the caller's. */
+export const namesModel = ({ model, judge_model, escalation_model }: ReplaySettings = {}): boolean =>
+  Boolean(model || judge_model || escalation_model)
+
 const Tree = Schema.String.pipe(Schema.pattern(/^[0-9a-f]{40,64}$/))
 
 /** A task to run afresh. It is plain data, so it can be stored or sent to another process. */
@@ -29,6 +35,8 @@ export const ReplayJob = Schema.Struct({
   snapshot: Tree,
   /** Another tree there: tests with their config and runner. The agent never sees it, and it alone scores the work. */
   hiddenTests: Schema.optional(Tree),
+  /** The task runs on the tests that the agent can see, and the hidden ones score only what it leaves. */
+  blind: Schema.optional(Schema.Boolean),
   /** The working folder, relative to the project's root. */
   directory: Schema.String,
   lessons: Schema.Array(Schema.String),
@@ -51,6 +59,7 @@ export const Scored = Schema.TaggedStruct("Scored", {
   passed: Schema.Boolean,
   /** The judge's, 0-10. Null where none was asked, as after a limit. */
   score: Schema.NullOr(Schema.Number),
+  /** As the task itself ended. In a `blind` job, that can differ from `passed`. */
   status: Status,
   /** A lean account of the run: the task, what was done, the tests and the critique. */
   feedback: Schema.String,

@@ -25,10 +25,11 @@ import { Storage } from "../../storage/Storage.ts"
 import { bestRound } from "../../task/assess.ts"
 import type { Tester } from "../../task/RunningTask.ts"
 import { runTask, type TaskOutcome, type TaskServices } from "../../task/runTask.ts"
+import { runBlind } from "./blind.ts"
 import { noteScratch, sweepCopies } from "./copy.ts"
 import { feedbackOf } from "./feedback.ts"
 import { copyForJob } from "./hiddenTests.ts"
-import { type ReplayJob, type ReplayResult, type ReplaySettings, Scored, Unscored } from "./Replay.ts"
+import { namesModel, type ReplayJob, type ReplayResult, type ReplaySettings, Scored, Unscored } from "./Replay.ts"
 import { scoreWork } from "./scoreWork.ts"
 
 export interface ReplayerService {
@@ -60,6 +61,8 @@ export const replaySettings = (settings: SettingsValue, overrides: ReplaySetting
   ...readyFor(overrides.model, settings),
   judge: true,
   max_iterations: 1,
+  attempts: 1,
+  escalation_model: undefined,
   ...Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined)),
   sandbox: { ...settings.sandbox, enabled: true, network: false, hosts: [], ports: [], writable: [], allow: [] },
 })
@@ -81,11 +84,13 @@ export const withoutFallback = Layer.effect(
   })),
 ).pipe(Layer.fresh)
 
-const runJob = ({ task, lessons, instructions, snapshot, hiddenTests }: ReplayJob) =>
+const runJob = ({ task, lessons, instructions, snapshot, hiddenTests, blind }: ReplayJob) =>
   Effect.gen(function* () {
     yield* noteScratch
+    const options = { lessons: { generation: 0, lessons } }
+    if (blind && hiddenTests) return yield* runBlind(task, options, snapshot, hiddenTests)
     const tester = hiddenTests ? yield* testerFor(snapshot, hiddenTests) : undefined
-    return yield* runTask(task, { lessons: { generation: 0, lessons }, tester })
+    return yield* runTask(task, { ...options, tester })
   }).pipe(
     Effect.updateService(Instructions, (base) => ({
       ...base,
@@ -115,7 +120,7 @@ const make = Effect.fnUntraced(function* (agent: AgentLayer, otherModels: Layer.
     yield* requireSandbox
     const copy = yield* copyForJob(job, source)
     // The caller's models are shared where they will do: a local one is slow to load.
-    const models = job.settings?.model || job.settings?.judge_model ? Layer.fresh(otherModels) : Layer.empty
+    const models = namesModel(job.settings) ? Layer.fresh(otherModels) : Layer.empty
     const surroundings = Layer.mergeAll(
       Layer.succeed(Workspace, copy),
       Layer.succeed(Settings, replaySettings(settings, job.settings)),
@@ -142,13 +147,13 @@ const make = Effect.fnUntraced(function* (agent: AgentLayer, otherModels: Layer.
     })
     const unscored = (reason: string) => Effect.map(spent, (spent) => Unscored.make({ reason, ...spent }))
 
-    const score = Effect.fnUntraced(function* ({ result, episode, kept }: TaskOutcome) {
+    const score = Effect.fnUntraced(function* ({ result, episode, kept, solved }: TaskOutcome & { solved?: boolean }) {
       const { status, score, turns, reason } = result
       if (status === "error" || status === "interrupted") return yield* unscored(reason ?? status)
       if (status === "limit") yield* callersMeter.check("judge")
       const round = kept ?? bestRound(episode?.rounds ?? [])
       const feedback = round ? feedbackOf(job.task, round) : (reason ?? "")
-      return Scored.make({ passed: status === "passed", score, status, feedback, turns, ...(yield* spent) })
+      return Scored.make({ passed: solved ?? status === "passed", score, status, feedback, turns, ...(yield* spent) })
     })
 
     return yield* attempt(job, source).pipe(

@@ -1,12 +1,13 @@
 import type { PlotOptions } from "@observablehq/plot"
-import type { EpisodeSummary } from "../../domain/Episode.ts"
 import { oneLine, plural, printable } from "../../domain/text.ts"
+import { spendOf } from "../eval/format.ts"
+import type { VariantResult } from "../eval/results.ts"
 import type { ReportData } from "./data.ts"
 import { Html, html } from "./html.ts"
-import { dollars, percent, points, score, when } from "./numbers.ts"
+import { count, dollars, percent, points, score, when } from "./numbers.ts"
 import * as Plot from "./plot.vendor.ts"
 
-type Period = ReportData["periods"][number]
+type Batch = ReportData["batches"][number]
 
 const WIDTH = 900
 const MAX_MARKED_GENERATIONS = 40
@@ -21,29 +22,26 @@ const draw = (description: string, options: PlotOptions): Html => {
 }
 
 const label = (text: string, length: number) => oneLine(printable(text), length)
-const middle = ({ start, end }: Period) => new Date((Date.parse(start) + Date.parse(end)) / 2)
+const axisLabel = (text: string) => ({ label: text, labelAnchor: "center", labelArrow: "none" }) as const
+const margins = { marginLeft: 56, marginRight: 24, marginBottom: 38 }
 
-/** Both charts over time share one axis, so they line up. A short history gets room, or one bar would fill it. */
+/** A short history gets room, or one bar would fill it. */
 const timeFrame = ({ periods }: ReportData) => {
   const [from, to] = [Date.parse(periods[0]?.start ?? ""), Date.parse(periods.at(-1)?.end ?? "")]
   const room = Math.max(0, 12 * (Date.parse(periods[0]?.end ?? "") - from) - (to - from)) / 2
   const domain = [new Date(from - room), new Date(to + room)] as const
-  return {
-    marginLeft: 56,
-    marginRight: 24,
-    marginBottom: 38,
-    x: { type: "utc", domain, label: null, ticks: 8 },
-  } as const
+  return { ...margins, x: { type: "utc", domain, label: null, ticks: 8 } } as const
 }
 
-/** A line where each generation was made. A label that would run into the next is left out. */
-const generationMarks = ({ generations }: ReportData, [from, to]: readonly [Date, Date]) => {
-  const shown = generations
-    .map(({ generation, time }) => ({ generation, at: new Date(time) }))
-    .filter(({ at }) => at >= from && at <= to)
+/** A line before the first task of each generation. A label that would run into the next is left out. */
+const generationMarks = ({ byGeneration, totals }: ReportData) => {
+  const shown = byGeneration
+    .filter(({ firstTask }) => firstTask > 1)
+    .map(({ generation, firstTask }) => ({ generation, at: firstTask - 0.5 }))
+    .sort((a, b) => a.at - b.at)
     .slice(-MAX_MARKED_GENERATIONS)
   const labelled = shown.filter(
-    ({ at }, index) => +(shown[index + 1]?.at ?? Number.POSITIVE_INFINITY) - +at > (+to - +from) / 18,
+    ({ at }, index) => (shown[index + 1]?.at ?? Number.POSITIVE_INFINITY) - at > totals.tasks / 18,
   )
   return [
     Plot.ruleX(shown, { x: "at", stroke: "var(--muted)", strokeDasharray: "3 3", strokeOpacity: 0.7 }),
@@ -53,37 +51,31 @@ const generationMarks = ({ generations }: ReportData, [from, to]: readonly [Date
 
 /** A short history shows each task, with the mean of the last few. */
 const eachTask = ({ latest }: ReportData) => {
-  const tasks = latest.filter((task) => task.score !== null)
-  const x = ({ time }: EpisodeSummary) => new Date(time)
-  const running = Plot.windowY({ k: RUNNING_MEAN, anchor: "end" }, { x, y: "score", ...meanLine })
+  const tasks = latest.map((task, index) => ({ ...task, number: index + 1 })).filter((task) => task.score !== null)
+  const running = Plot.windowY({ k: RUNNING_MEAN, anchor: "end" }, { x: "number", y: "score", ...meanLine })
   return [
     Plot.lineY(tasks, running),
     Plot.dot(tasks, {
-      x,
+      x: "number",
       y: "score",
       r: 3.5,
       fill: ({ passed }) => (passed ? "var(--good)" : "transparent"),
       stroke: ({ passed }) => (passed ? "var(--good)" : "var(--bad)"),
       opacity: 0.7,
-      title: (task) => `${score(task.score)}, ${task.status}: ${label(task.task, 120)}`,
+      title: (task) => `${score(task.score)}, ${task.status}, ${when(task.time)}: ${label(task.task, 120)}`,
     }),
   ]
 }
 
-const eachPeriod = (data: ReportData) => {
-  const periods = data.periods.filter((period) => period.score !== null)
-  const title = (period: Period) =>
-    `From ${when(period.start)}: ${plural(period.tasks, "task")}, mean ${score(period.score)}, ${percent(period.passRate)} passed`
+const eachBatch = (data: ReportData) => {
+  const batches = data.batches.filter((batch) => batch.score !== null)
+  const x = ({ first, last }: Batch) => (first + last) / 2
+  const title = (batch: Batch) =>
+    `Tasks ${count(batch.first)} to ${count(batch.last)}: mean ${score(batch.score)}, ${percent(batch.passRate)} passed`
   return [
-    Plot.areaY(periods, {
-      x: middle,
-      y1: "lowerQuartile",
-      y2: "upperQuartile",
-      fill: "var(--accent)",
-      fillOpacity: 0.16,
-    }),
-    Plot.lineY(periods, { x: middle, y: "score", ...meanLine }),
-    Plot.dot(periods, { x: middle, y: "score", r: 2.5, fill: "var(--accent)", title }),
+    Plot.areaY(batches, { x, y1: "lowerQuartile", y2: "upperQuartile", fill: "var(--accent)", fillOpacity: 0.16 }),
+    Plot.lineY(batches, { x, y: "score", ...meanLine }),
+    Plot.dot(batches, { x, y: "score", r: 2.5, fill: "var(--accent)", title }),
   ]
 }
 
@@ -92,18 +84,23 @@ const showsEachTask = ({ latest, totals }: ReportData) => latest.length === tota
 export const scoreLegend = (data: ReportData): Html =>
   showsEachTask(data)
     ? html`<i class="accent">━</i> mean of the last ${RUNNING_MEAN} <i class="good">●</i> passed <i class="bad">○</i> not passed`
-    : html`<i class="accent">━</i> mean per ${data.unit} <i class="accent faint">■</i> middle half of the tasks`
+    : html`<i class="accent">━</i> mean of ${plural(data.batches[0]?.tasks ?? 0, "task")} <i class="accent faint">■</i> their middle half`
 
-export const scoreChart = (data: ReportData): Html => {
-  const frame = timeFrame(data)
-  return draw("The judge's score over time", {
-    ...frame,
-    height: 280,
+/** It goes by task, as a time axis would squeeze a burst of work into one spot. */
+export const scoreChart = (data: ReportData): Html =>
+  draw("The judge's score, task by task", {
+    ...margins,
+    height: 290,
     marginTop: 28,
+    x: {
+      ...axisLabel("Task, in the order that they ran"),
+      domain: [0.5, data.totals.tasks + 0.5],
+      ticks: Math.min(10, data.totals.tasks),
+      tickFormat: ",d",
+    },
     y: { domain: [0, 10], grid: true, label: null, ticks: 5, tickSize: 0 },
-    marks: [generationMarks(data, frame.x.domain), showsEachTask(data) ? eachTask(data) : eachPeriod(data)],
+    marks: [generationMarks(data), showsEachTask(data) ? eachTask(data) : eachBatch(data)],
   })
-}
 
 export const costChart = (data: ReportData): Html => {
   const highest = Math.max(0.001, ...data.periods.map(({ cost }) => cost ?? 0))
@@ -126,20 +123,20 @@ export const costChart = (data: ReportData): Html => {
   })
 }
 
-export interface Estimate {
+export interface Interval {
   readonly name: string
   readonly value: number
   readonly low: number
   readonly high: number
 }
 
-/** One row an estimate: a dot on its interval. Rows go by position, as names may be alike once they are cut. */
+/** One row a figure: a dot on its interval. Rows go by position, as names may be alike once they are cut. */
 const intervalChart = (
   description: string,
-  rows: ReadonlyArray<Estimate>,
-  axis: { domain: [number, number]; format: (value: number) => string; colour: (row: Estimate) => string },
+  rows: ReadonlyArray<Interval>,
+  axis: { domain: [number, number]; format: (value: number) => string; colour: (row: Interval) => string },
 ): Html => {
-  const y = (_: Estimate, index: number) => index
+  const y = (_: Interval, index: number) => index
   const { domain, format, colour } = axis
   return draw(description, {
     height: 52 + 30 * rows.length,
@@ -153,9 +150,7 @@ const intervalChart = (
       ticks: 6,
       tickSize: 0,
       tickFormat: format,
-      label: description,
-      labelAnchor: "center",
-      labelArrow: "none",
+      ...axisLabel(description),
     },
     y: { type: "point", label: null, tickSize: 0, tickFormat: (index: number) => label(rows[index]?.name ?? "", 26) },
     marks: [
@@ -181,7 +176,7 @@ const intervalChart = (
   })
 }
 
-export const passRateChart = (rows: ReadonlyArray<Estimate>): Html =>
+export const passRateChart = (rows: ReadonlyArray<Interval>): Html =>
   intervalChart("Pass rate, with its 95% interval", rows, {
     domain: [0, 1],
     format: percent,
@@ -189,8 +184,74 @@ export const passRateChart = (rows: ReadonlyArray<Estimate>): Html =>
   })
 
 /** Only an interval that is clear of zero gets a colour. */
-export const differenceChart = (description: string, rows: ReadonlyArray<Estimate>): Html => {
+export const differenceChart = (description: string, rows: ReadonlyArray<Interval>): Html => {
   const reach = Math.max(0.1, ...rows.flatMap(({ low, high }) => [-low, high]))
-  const colour = ({ low, high }: Estimate) => (low > 0 ? "var(--good)" : high < 0 ? "var(--bad)" : "var(--muted)")
+  const colour = ({ low, high }: Interval) => (low > 0 ? "var(--good)" : high < 0 ? "var(--bad)" : "var(--muted)")
   return intervalChart(description, rows, { domain: [-reach, reach], format: points, colour })
+}
+
+const LABEL_HEIGHT = 0.065
+
+/** Cost against pass rate, so that the best lies to the upper left. It goes by tokens unless every price is known. */
+export const costAndPassRateChart = (
+  variants: ReadonlyArray<VariantResult>,
+  best: string | undefined,
+): Html | false => {
+  const scored = variants.filter(({ passRate }) => passRate !== null)
+  const isPriced = scored.every(({ cost }) => cost !== null)
+  const rows = scored
+    .map((each) => ({ ...each, x: (isPriced ? each.cost : each.tokens) ?? Number.NaN, y: each.passRate ?? 0 }))
+    .filter(({ x }) => Number.isFinite(x))
+    .sort((a, b) => a.y - b.y)
+  if (rows.length < 2) return false
+  const highest = Math.max(...rows.map(({ x }) => x)) || 1
+  // A label moves up until it is clear of those near it.
+  const labels: Array<{ x: number; y: number; text: string }> = []
+  for (const { x, y, name } of rows) {
+    const near = labels.filter((other) => Math.abs(other.x - x) < highest / 2)
+    labels.push({ x, y: Math.max(y, ...near.map((other) => other.y + LABEL_HEIGHT)), text: label(name, 48) })
+  }
+  const colour = ({ name }: VariantResult) => (name === best ? "var(--good)" : "var(--accent)")
+  return draw("Cost against pass rate", {
+    ...margins,
+    height: 320,
+    marginTop: 24,
+    marginBottom: 42,
+    x: {
+      ...axisLabel(`${isPriced ? "Cost" : "Tokens"} for a run, against the pass rate with its 95% interval`),
+      domain: [0, 1.5 * highest],
+      grid: true,
+      ticks: 6,
+      tickSize: 0,
+      tickFormat: isPriced ? "$~f" : "~s",
+    },
+    y: {
+      domain: [0, Math.max(1, ...labels.map(({ y }) => y))],
+      grid: true,
+      label: null,
+      ticks: 5,
+      tickSize: 0,
+      tickFormat: percent,
+    },
+    marks: [
+      Plot.ruleX(rows, { x: "x", y1: "low", y2: "high", stroke: colour, strokeWidth: 3, strokeOpacity: 0.35 }),
+      Plot.dot(rows, {
+        x: "x",
+        y: "y",
+        r: 5,
+        fill: colour,
+        title: (row) =>
+          `${label(row.name, 120)}: ${percent(row.y)}, ${spendOf(row.costPerSolved, row.tokensPerSolved, dollars)} for a solved task`,
+      }),
+      Plot.text(labels, {
+        x: "x",
+        y: "y",
+        text: "text",
+        textAnchor: "start",
+        dx: 10,
+        fill: "var(--text)",
+        stroke: "var(--card)",
+      }),
+    ],
+  })
 }

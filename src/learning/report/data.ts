@@ -65,6 +65,16 @@ const overTime = (history: Tasks) => {
   return { unit: name, periods }
 }
 
+/** The history in runs of equally many tasks, each with the numbers of its first and last. */
+const inBatches = (history: Tasks) => {
+  const size = Math.max(1, Math.ceil(history.length / MAX_PERIODS))
+  return Array.chunksOf(history, size).map((tasks, index) => ({
+    first: index * size + 1,
+    last: index * size + tasks.length,
+    ...tally(tasks),
+  }))
+}
+
 /** All that the page shows, as `loop report --json` prints it. */
 export const readReport = Effect.gen(function* () {
   const history = yield* readHistory
@@ -74,7 +84,12 @@ export const readReport = Effect.gen(function* () {
     time: yield* timestamp,
     totals: tally(history),
     ...overTime(history),
-    byGeneration: byGeneration.map((tasks) => ({ generation: tasks[0].generation, ...tally(tasks) })),
+    batches: inBatches(history),
+    byGeneration: byGeneration.map((tasks) => ({
+      generation: tasks[0].generation,
+      firstTask: history.indexOf(tasks[0]) + 1,
+      ...tally(tasks),
+    })),
     learned: yield* readLearned,
     generations: yield* readGenerations,
     evals: yield* readEvalResults,

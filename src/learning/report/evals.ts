@@ -1,6 +1,15 @@
 import { oneLine, plural } from "../../domain/text.ts"
-import type { Comparison, EvalResult } from "../eval/results.ts"
-import { differenceChart, passRateChart } from "./charts.ts"
+import {
+  configOf,
+  describeBest,
+  describeTasks,
+  explainEscalation,
+  explainFailures,
+  kindNames,
+  spendOf,
+} from "../eval/format.ts"
+import type { Comparison, EvalResult, VariantResult } from "../eval/results.ts"
+import { costAndPassRateChart, differenceChart, passRateChart } from "./charts.ts"
 import { badge, folded, html, table } from "./html.ts"
 import { count, dollars, percent, points, score, when } from "./numbers.ts"
 
@@ -18,18 +27,28 @@ const finding = ({ variant, baseline, verdict, difference, low, high, confidence
   html`<li>${verdicts[verdict]} <b>${variant}</b> against <b>${baseline}</b>: ${points(difference)} points on ${plural(tasks, "task")}
 <span class="note">(${Number((100 * confidence).toFixed(1))}% interval ${points(low)} to ${points(high)})</span></li>`
 
-const variantTable = ({ variants }: EvalResult) =>
+const variantTable = (variants: ReadonlyArray<VariantResult>) =>
   table(
-    ["Variant", "Model", "Runs passed", "Score", "Cost a run", "Time a run"],
+    ["Variant", "Model", "Runs passed", "Judge's score", "Cost a run", "Cost a solved task", "Time a run"],
     variants.map((each) => [
       each.name,
       each.model,
       `${count(each.passed)} of ${count(each.runs)}`,
       score(each.score),
-      dollars(each.cost),
+      spendOf(each.cost, each.tokens, dollars),
+      spendOf(each.costPerSolved, each.tokensPerSolved, dollars),
       `${each.seconds.toFixed(1)} s`,
     ]),
     2,
+  )
+
+const findings = (comparisons: ReadonlyArray<Comparison>) =>
+  html`<ul class="findings">${comparisons.filter(({ tasks }) => tasks > 0).map(finding)}</ul>`
+
+const byKind = ({ kinds = [] }: EvalResult) =>
+  kinds.length > 1 &&
+  kinds.map(({ kind, tasks, variants, comparisons }) =>
+    folded(`On the ${plural(tasks, `${kindNames[kind]} task`)} alone`, [findings(comparisons), variantTable(variants)]),
   )
 
 /** The tasks that set the variants apart come first. */
@@ -41,14 +60,17 @@ const taskTable = ({ tasks, variants }: EvalResult) => {
   return folded(
     shown.length < tasks.length ? `By task (${shown.length} of ${count(tasks.length)}, differences first)` : "By task",
     table(
-      ["Task", ...variants.map(({ name }) => oneLine(name, 24))],
-      shown.map(({ name, passRates }) => [name, ...passRates.map(cell)]),
+      ["Task", "Kind", ...variants.map(({ name }) => oneLine(name, 24))],
+      shown.map(({ name, kind, passRates }) => [name, kind && kindNames[kind], ...passRates.map(cell)]),
+      2,
     ),
   )
 }
 
 const experimentCard = (result: EvalResult) => {
-  const { name, time, tasks, repeats, missing, variants } = result
+  const { name, time, tasks, repeats, missing, variants, escalations = [], best } = result
+  const choices = [...variants, ...escalations]
+  const notes = [describeTasks(result), ...variants.map(explainFailures), ...escalations.map(explainEscalation)]
   const comparisons = result.comparisons.filter((comparison) => comparison.tasks > 0)
   const rates = variants.flatMap(({ name, passRate, low, high }) =>
     passRate === null ? [] : { name, value: passRate, low, high },
@@ -61,10 +83,14 @@ const experimentCard = (result: EvalResult) => {
   }))
   return html`<article class="card">
 <h3>${name} ${missing > 0 && badge(`${plural(missing, "run")} missing`, "bad")}<small>${plural(tasks.length, "task")} · ${plural(repeats, "repeat")} · ${when(time)}</small></h3>
-<ul class="findings">${comparisons.map(finding)}</ul>
+${findings(comparisons)}
+${best && html`<p>${describeBest(best)}</p><pre><code>${configOf(best)}</code></pre>`}
+${costAndPassRateChart(choices, best?.name)}
 ${rates.length > 0 && passRateChart(rates)}
 ${differences.length > 0 && differenceChart("Difference from the baseline, in points, paired by task", differences)}
-${variantTable(result)}
+${variantTable(choices)}
+${notes.map((note) => note && html`<p class="note">${note}</p>`)}
+${byKind(result)}
 ${taskTable(result)}
 </article>`
 }

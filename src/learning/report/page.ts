@@ -34,7 +34,7 @@ const overTimeSection = (data: ReportData) => {
   return html`<section id="time"><h2>Over time</h2>
 <article class="card"><h3>Score<small>${scoreLegend(data)}</small></h3>
 ${totals.score === null ? html`<p class="note">No task has a score.</p>` : scoreChart(data)}
-<p class="note">Tasks differ from day to day, so a rise here proves nothing. The evidence below compares like with like.</p></article>
+<p class="note">Failing tests fail a task whatever its score. Tasks differ, so a rise here proves nothing. The evidence below compares like with like.</p></article>
 <article class="card"><h3>Cost<small>per ${unit}, without learning and experiments</small></h3>
 ${totals.cost === null ? html`<p class="note">No task has a known price. Set one under <code>prices</code> in the config.</p>` : costChart(data)}</article>
 </section>`
@@ -42,7 +42,7 @@ ${totals.cost === null ? html`<p class="note">No task has a known price. Set one
 
 const taskTable = (tasks: ReadonlyArray<EpisodeSummary>) =>
   table(
-    ["Task", "Outcome", "Score", "Rounds", "Generation", "Cost", "Time"],
+    ["Task", "Outcome", "Judge's score", "Rounds", "Generation", "Cost", "Time"],
     tasks.map((task) => [
       oneLine(task.task, 200),
       badge(task.status, task.passed ? "good" : task.status === "failed" || task.status === "limit" ? "bad" : "plain"),

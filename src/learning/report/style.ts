@@ -25,6 +25,7 @@ small i { margin-left: 10px; font-style: normal }
 p, ol { margin: 8px 0 0 }
 small, .note { color: var(--muted); font-size: 13px }
 code { font: 0.92em ui-monospace, monospace; color: var(--text) }
+pre { margin: 8px 0 0; padding: 8px 12px; border-radius: 6px; background: var(--page); white-space: pre-wrap }
 .good, ins::before { color: var(--good) }
 .bad, del::before { color: var(--bad) }
 .accent { color: var(--accent) }

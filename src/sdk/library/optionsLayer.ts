@@ -9,10 +9,20 @@ import { outsideLayer, projectLayer } from "../../layers.ts"
 import { customModelLayer } from "../../model/custom.ts"
 import type { AgentOptions } from "./types.ts"
 
-const asSettings = ({ model, judgeModel, baseUrl, maxIterations, settings }: AgentOptions) => {
+const asSettings = ({
+  model,
+  judgeModel,
+  escalationModel,
+  attempts,
+  baseUrl,
+  maxIterations,
+  settings,
+}: AgentOptions) => {
   const named = {
     model: typeof model === "string" ? model : undefined,
     judge_model: judgeModel,
+    escalation_model: escalationModel,
+    attempts,
     base_url: baseUrl,
     max_iterations: maxIterations,
   }

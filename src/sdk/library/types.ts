@@ -20,6 +20,10 @@ export interface AgentOptions {
   /** `provider/model`, or a model of your own. Default: as for `loop run`. */
   readonly model?: string | CustomModel
   readonly judgeModel?: string
+  /** Takes over when a round fails. A model of your own is asked with the role `escalation` instead. */
+  readonly escalationModel?: string
+  /** Plays the first round this often, side by side in copies, and merges the best. */
+  readonly attempts?: number
   readonly baseUrl?: string
   readonly maxIterations?: number
   /** Works in a git worktree, and merges only what passes. */

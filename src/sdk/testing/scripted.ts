@@ -55,7 +55,13 @@ export const scriptedModel = (
   scripts: Partial<Record<Role, Script>>,
   options: { readonly costPerCall?: number; readonly contextWindow?: number } = {},
 ) => {
-  const requests: Record<Role, Array<ModelRequest>> = { agent: [], judge: [], reflection: [], summary: [] }
+  const requests: Record<Role, Array<ModelRequest>> = {
+    agent: [],
+    judge: [],
+    reflection: [],
+    summary: [],
+    escalation: [],
+  }
   const players = Record.map(requests, (_, role) => playScript(scripts[role]))
   const model: CustomModel = {
     id: "scripted/model",

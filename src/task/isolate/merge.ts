@@ -4,6 +4,7 @@ import { hashOf } from "../../host/snapshots/restore.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { extract } from "../../host/snapshots/staging.ts"
 import { changeFiles, compareWithDisk, withFilesLocked } from "../undo/changeFiles.ts"
+import { listFiles } from "../undo/steps.ts"
 import type { Work } from "./work.ts"
 
 const modeOf = (entry: Entry) => entry.slice(0, 6)
@@ -35,8 +36,8 @@ const mergeFile = Effect.fnUntraced(function* (base: Entry | null, users: Entry 
   return hash && `${changedSide(modeOf(base), modeOf(users), modeOf(agents))} ${hash}`
 })
 
-/** Brings a run's changes into the user's files, all or none. Gives the paths that conflict. */
-export const mergeBack = Effect.fn("mergeBack")(function* (task: string, { changes, end }: Work) {
+/** Joins changes that were made in a copy with the files as they are now. It writes none of them. */
+export const planMerge = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>) {
   const { due, blocked } = yield* compareWithDisk(changes)
   const conflicts = new Set(blocked)
   const merged: Array<Change> = []
@@ -45,7 +46,16 @@ export const mergeBack = Effect.fn("mergeBack")(function* (task: string, { chang
     if (result === undefined) conflicts.add(path)
     else if (result !== before) merged.push({ path, before, after: result })
   }
-  if (conflicts.size === 0 && merged.length > 0)
+  return { merged, conflicts: [...conflicts] }
+})
+
+export const conflictReason = (paths: ReadonlyArray<string>): string =>
+  `The work was not merged: it conflicts with your ${listFiles(paths)}.`
+
+/** Brings a run's changes into the user's files, all or none. Gives the paths that conflict. */
+export const mergeBack = Effect.fn("mergeBack")(function* (task: string, { changes, end }: Work) {
+  const { merged, conflicts } = yield* planMerge(changes)
+  if (conflicts.length === 0 && merged.length > 0)
     yield* changeFiles(merged, { task, mergedFrom: end, label: "Before the merge" })
-  return [...conflicts]
+  return conflicts
 }, withFilesLocked)

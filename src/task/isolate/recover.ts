@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { notice } from "../../domain/Event.ts"
 import { oneLine } from "../../domain/text.ts"
+import { exists } from "../../host/files.ts"
 import { forEachAbandoned, lastChanges } from "../../storage/changes.ts"
 import { withFilesLocked } from "../undo/changeFiles.ts"
 import { noteKilledTasks } from "../undo/killedTasks.ts"
@@ -13,7 +13,7 @@ import { leaveWorktree, removeWorktree } from "./worktree.ts"
 
 /** Sees to a worktree whose task never ended. One with unmerged work is saved to its branch, and never deleted. */
 export const rescueRun = Effect.fn("rescueRun")(function* (run: IsolatedRun) {
-  if (run.stage !== "working" || !existsSync(run.root)) return yield* removeWorktree(run)
+  if (run.stage !== "working" || !(yield* exists(run.root))) return yield* removeWorktree(run)
   yield* restoreLooseObjects(run.objects)
   const work = yield* Effect.provide(findWork(run), yield* openCopy(run))
   const last = yield* lastChanges.read

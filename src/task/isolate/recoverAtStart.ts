@@ -1,4 +1,3 @@
-import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -6,6 +5,7 @@ import * as Schema from "effect/Schema"
 import { notice } from "../../domain/Event.ts"
 import { Settings, SettingsSchema } from "../../domain/Settings.ts"
 import { diskFileSystem } from "../../host/fileSystem.ts"
+import { listFolder } from "../../host/files.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { findWorkspace, Workspace, type WorkspaceValue } from "../../host/Workspace.ts"
@@ -21,13 +21,17 @@ const servicesOn = (workspace: WorkspaceValue) =>
   )
 
 /** For every command to call first. Where nothing was left unfinished, it costs a look at one folder. */
-export const recoverAtStart = Effect.fnUntraced(function* (directory: string) {
-  const workspace = yield* findWorkspace(directory)
-  const unfinished = yield* Effect.try(() => readdirSync(join(workspace.state, UNFINISHED)))
-  if (unfinished.length === 0) return
-  const { finishAbandonedWork } = yield* Effect.promise(() => import("./recover.ts"))
-  yield* finishAbandonedWork.pipe(
-    Effect.provide(servicesOn(workspace)),
-    Effect.catchAll(({ message }) => notice(`Could not finish what a killed loop left: ${message}`)),
-  )
-}, Effect.ignore)
+export const recoverAtStart = Effect.fnUntraced(
+  function* (directory: string) {
+    const workspace = yield* findWorkspace(directory)
+    const unfinished = yield* listFolder(join(workspace.state, UNFINISHED))
+    if (unfinished.length === 0) return
+    const { finishAbandonedWork } = yield* Effect.promise(() => import("./recover.ts"))
+    yield* finishAbandonedWork.pipe(
+      Effect.provide(servicesOn(workspace)),
+      Effect.catchAll(({ message }) => notice(`Could not finish what a killed loop left: ${message}`)),
+    )
+  },
+  Effect.provide(diskFileSystem),
+  Effect.ignore,
+)

@@ -12,7 +12,7 @@ import { type RunOptions, runTask, type TaskOutcome } from "../runTask.ts"
 import { listFiles, pathsOf } from "../undo/steps.ts"
 import { agentCommits, keepOnBranch } from "./branch.ts"
 import { type IsolatedRun, openCopy, runRecord, workspaceOf } from "./IsolatedRun.ts"
-import { mergeBack } from "./merge.ts"
+import { conflictReason, mergeBack } from "./merge.ts"
 import { restoreLooseObjects } from "./objects.ts"
 import { finishAbandonedWork, rescueRun } from "./recover.ts"
 import { findWork, type Work } from "./work.ts"
@@ -31,8 +31,7 @@ const holdingBackTheEnd = <A, E, R>(task: Effect.Effect<A, E, R>) =>
 const tryToMerge = (run: IsolatedRun, work: Work) =>
   Effect.match(mergeBack(run.task, work), {
     onFailure: ({ message }) => `The work was not merged. ${message}`,
-    onSuccess: (conflicts) =>
-      conflicts.length > 0 ? `The work was not merged: it conflicts with your ${listFiles(conflicts)}.` : undefined,
+    onSuccess: (conflicts) => (conflicts.length > 0 ? conflictReason(conflicts) : undefined),
   })
 
 /** Merges the work or keeps it on its branch, and clears the worktree away. */

@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { findIgnored } from "../../host/dependencies.ts"
+import { exists } from "../../host/files.ts"
 import { splitNul } from "../../host/git.ts"
 import { isSecretFile } from "../../host/sensitive.ts"
 import { statOf } from "../../host/snapshots/restore.ts"
@@ -11,12 +11,12 @@ import { sharedIndexOf } from "../../host/snapshots/store.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import type { IsolatedRun } from "./IsolatedRun.ts"
 
-/** What has been done in the worktree that is the current `Workspace`. */
-export const findWork = Effect.fn("findWork")(function* (run: IsolatedRun) {
+/** What has been done in the copy that is the current `Workspace`. */
+export const findWork = Effect.fn("findWork")(function* (run: Pick<IsolatedRun, "start" | "readyAt">) {
   const snapshots = yield* Snapshots
   const workspace = yield* Workspace
   // With no index, files that are committed yet ignored would look deleted.
-  if (!existsSync(sharedIndexOf(workspace))) yield* snapshots.git(["read-tree", run.start])
+  if (!(yield* exists(sharedIndexOf(workspace)))) yield* snapshots.git(["read-tree", run.start])
   const end = yield* snapshots.take
   const [changes, untracked, outdated, ignored] = yield* Effect.all(
     [

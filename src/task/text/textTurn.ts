@@ -71,12 +71,10 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (running: 
   const isAboutAll = isAboutFailingTests(task.text) || (task.testCommand !== undefined && !running.tester)
   const { ranking, failures } = locate(sources, clues, failed, isAboutAll)
   if (inText) running.inText = { ...inText, targets: failures.map(({ name }) => name), mayChange: !onlyAnswers }
-  const view = chooseView(sources, ranking, rounds.length, task.text)
-  const last = rounds.at(-1)
-  const objections = [
-    ...(last?.vetoes ?? []).filter((veto) => !/^The (tests failed|reply changed)/.test(veto)),
-    last?.verdict?.critique ?? [],
-  ].flat()
+  // Attempts take turns at the two likeliest views.
+  const attemptsBefore = (running.attempt ?? 1) - 1
+  const view = chooseView(sources, ranking, rounds.length + (attemptsBefore % 2), task.text)
+  const objections = [running.objections ?? [], rounds.at(-1)?.verdict?.critique ?? []].flat()
   const isAdding = /\b(create|write|add|implement) /i.test(task.text)
   const wantsNew = isAdding ? newPaths.map((path) => relative(root, join(directory, path))) : []
   const messages = writeRequest({
@@ -110,7 +108,7 @@ export const prepareTextTurn = Effect.fn("prepareTextTurn")(function* (running: 
       ),
       effort: (yield* Settings).effort ?? "low",
       // The likeliest answer comes first. After that, only a different one can help.
-      temperature: rounds.length === 0 ? 0.1 : 0.7,
+      temperature: rounds.length + attemptsBefore === 0 ? 0.1 : 0.7,
       maxTokens: isBrief ? replySize(view) : undefined,
       until: isBrief ? (reply) => hasFinished(reply, scene) : undefined,
     },

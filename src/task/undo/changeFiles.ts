@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
@@ -34,7 +34,8 @@ export const compareWithDisk = Effect.fnUntraced(function* (changes: ReadonlyArr
 /** Takes back what has been written, but for what someone has changed since. */
 const rollBack = Effect.fnUntraced(function* (changes: ReadonlyArray<Change>, git: ReadonlyArray<GitChange>) {
   const { root } = yield* Workspace
-  for (const { path } of changes) yield* Effect.ignore(Effect.try(() => rmSync(tempPathOf(root, path))))
+  const fs = yield* FileSystem
+  for (const { path } of changes) yield* Effect.ignore(fs.remove(tempPathOf(root, path)))
   const { due } = yield* compareWithDisk(changes.map(reversed))
   const written = due.filter(({ before, expected }) => before === expected)
   const blocked = new Set(blockedChanges(root, written))

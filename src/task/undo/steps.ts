@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { firstFew } from "../../domain/text.ts"
 import { attribute, type TaskTimeline } from "../../host/snapshots/authorship.ts"
 import type { Checkpoint } from "../../host/snapshots/Checkpoint.ts"
 import { snapshotsOf } from "../../host/snapshots/entries.ts"
@@ -9,8 +10,7 @@ import type { Step } from "../../storage/checkpoints.ts"
 export const pathsOf = (changes: ReadonlyArray<Change>): Array<string> => changes.map(({ path }) => path)
 
 /** Names a few files, for a message. */
-export const listFiles = (paths: ReadonlyArray<string>, most = 10): string =>
-  paths.slice(0, most).join(", ") + (paths.length > most ? ` and ${paths.length - most} more` : "")
+export const listFiles = (paths: ReadonlyArray<string>, most = 10): string => firstFew(paths, most)
 
 /** The step from one checkpoint to the next, and the paths that `others` changed in it. */
 export const stepBetween = Effect.fnUntraced(function* (from: Checkpoint, checkpoint: Checkpoint, by: TaskTimeline) {

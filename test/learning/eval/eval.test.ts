@@ -1,9 +1,11 @@
-import { expect, it } from "vitest"
+import { writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { describe, expect, it } from "vitest"
 import { verdict } from "../../../src/sdk/testing/scripted.ts"
 import { loop, startLoop } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
-import { actingOnce, systemOf, taskOf } from "../mine/support.ts"
+import { actingOnce, fixedProject, systemOf, taskOf } from "../mine/support.ts"
 
 const SLOW = 180_000
 
@@ -140,4 +142,52 @@ it("compares nothing where no run has a score", async () => {
   const server = await modelServer({ agent: () => new Error("No such model.") })
   const { code, stdout } = await loop(project, ["eval", "e.yaml", ...server.flags])
   expect([code, stdout]).toEqual([3, expect.not.stringContaining("against")])
+})
+
+describe("on a task with hidden tests", () => {
+  const task = { task: "Fix add.", commit: "HEAD", test: "node scripts/all.js" }
+  const writing = (code) => [["write", { path: "add.js", content: `module.exports = (a, b) => ${code}\n` }]]
+  /** The first passes every test, the second only the visible one, and the third none. */
+  const [right, sly, wrong] = [writing("a + b"), writing("a * b"), writing("1")]
+  const evalIn = (project, experiment, flags) => {
+    const file = join(project.base, "e.yaml")
+    writeFileSync(file, JSON.stringify(experiment))
+    return loop(project, ["eval", file, "--concurrency", "1", ...flags])
+  }
+
+  it("picks an attempt and escalates by the visible tests and the judge alone", { timeout: SLOW }, async () => {
+    const turns = [sly, right, wrong]
+    const server = await modelServer({
+      agent: actingOnce(() => turns.shift()),
+      reflection: actingOnce(() => right),
+      judge: (body) => verdict(taskOf(body).includes("a * b") ? 10 : 9),
+    })
+    const variants = [
+      { name: "two", attempts: 2 },
+      { name: "up", escalation_model: "reflection" },
+    ]
+    const { json, stderr } = await evalIn(fixedProject(), { tasks: [task], variants }, ["--json", ...server.flags])
+    expect(json().variants, stderr).toMatchObject([
+      { passed: 0, letThrough: 1, tokens: 660, tokensPerSolved: null },
+      { passed: 1, cost: null, tokensPerSolved: 660 },
+    ])
+    expect(JSON.stringify(server.requests)).not.toMatch(/sum\.js|hidden from the agent/)
+  })
+
+  it("gives the price first, then compares models and prints the config of the best", { timeout: SLOW }, async () => {
+    const project = fixedProject()
+    project.userConfig("prices: {compat/agent: {input: 100, output: 0}, compat/reflection: {input: 10000, output: 0}}")
+    const turns = [right, wrong]
+    const server = await modelServer({ agent: actingOnce(() => turns.shift()), reflection: actingOnce(() => right) })
+    const experiment = { tasks: [task], repeats: 2, judge: false }
+    const flags = ["--models", "compat/agent, compat/reflection", "--base-url", `${server.url}/v1`]
+
+    const estimate = await evalIn(project, experiment, [...flags, "--estimate", "--json"])
+    expect([estimate.json().replays, estimate.json().cost > 0, server.requests.agent]).toEqual([4, true, []])
+
+    const { stdout, stderr } = await evalIn(project, experiment, flags)
+    expect(stdout, stderr).toMatch(/compat\/agent, then compat\/reflection +2 of 2 .* \$1\.0200 +\$1\.0200/)
+    expect(stdout).toMatch(/\nmodel: compat\/agent\nescalation_model: compat\/reflection\n$/)
+    expect((await evalIn(project, experiment, [...flags, "--estimate", "--json"])).json().replays).toBe(0)
+  })
 })

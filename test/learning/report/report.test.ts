@@ -142,7 +142,7 @@ describe("loop report", () => {
 
     expect(requested.filter((url) => url !== "/favicon.ico")).toEqual(["/"])
     expect(document.querySelectorAll("script, img, link")).toHaveLength(0)
-    expect(document.querySelectorAll("svg")).toHaveLength(5)
+    expect(document.querySelectorAll("svg")).toHaveLength(6)
     for (const place of [
       "#tasks td",
       "#lessons li",

@@ -1,6 +1,5 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { setTimeout } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { expect, it } from "vitest"
@@ -13,7 +12,7 @@ import { undoLastTask } from "../../../src/task/undo/undo.ts"
 import { testLayer } from "../../support/layers.ts"
 import { makeProject } from "../../support/project.ts"
 import { shell } from "../isolate/support.ts"
-import { gitStateIn, projectInUse, rewinding, write } from "./support.ts"
+import { gitStateIn, pastTheTick, projectInUse, rewinding, write } from "./support.ts"
 
 // Random agents, users and endings. For other seeds: SEEDS=1-2000 npx vitest run sequences
 const [firstSeed, lastSeed] = (process.env.SEEDS ?? "1-12").split("-").map(Number)
@@ -115,7 +114,7 @@ const play = async (seed, template, templateGit) => {
   const meanwhile = async () => {
     afterCommand()
     // A save in the same tick of the clock as a command's end counts as made during the command.
-    if (below(3) === 0) await setTimeout(15).then(saveNow)
+    if (below(3) === 0) await pastTheTick().then(saveNow)
     lastSeen = work.filter((each) => each.time && isOnDisk(each))
   }
   const agent = async () => {

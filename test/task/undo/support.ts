@@ -1,11 +1,13 @@
-import { setTimeout } from "node:timers/promises"
+import { statSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { vi } from "vitest"
 import { Approver } from "../../../src/agent/tools/Approver.ts"
 import { call } from "../../../src/sdk/testing/scripted.ts"
 import { findCheckpoint, pastTasks, rewindTo } from "../../../src/task/undo/rewind.ts"
 import { undoLastTask } from "../../../src/task/undo/undo.ts"
 import { runScripted } from "../../support/layers.ts"
-import { makeProject } from "../../support/project.ts"
+import { makeProject, tempFolder } from "../../support/project.ts"
 import { steps, within } from "../isolate/support.ts"
 
 /** An unjudged task whose agent takes these steps. */
@@ -68,9 +70,21 @@ export const gitStateIn = (project) => {
   return commands.map((args) => project.git(...args)).join("\n")
 }
 
-/** A person's act is told from a command's by its time, so it keeps clear of the clock's tick. */
+/** Twice what `WriteLog` allows for the tick of the clock. */
+const MARGIN_MS = 20
+
+/** Waits until the clock that stamps files is clear of this moment. A change is told to be a person's by its stamp. */
+export const pastTheTick = async () => {
+  const [since, probe] = [Date.now(), join(tempFolder(), "probe")]
+  const stamp = () => {
+    writeFileSync(probe, "")
+    return statSync(probe).ctimeMs
+  }
+  await vi.waitUntil(() => stamp() > since + MARGIN_MS, { interval: 2, timeout: 30_000 })
+}
+
 export const meanwhile = (act) => async () => {
-  await setTimeout(30)
+  await pastTheTick()
   act()
-  await setTimeout(30)
+  await pastTheTick()
 }

@@ -1,5 +1,4 @@
 import { chmodSync, readdirSync, rmSync } from "node:fs"
-import { setTimeout } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { call } from "../../../src/sdk/testing/scripted.ts"
@@ -10,7 +9,7 @@ import { loop, startLoop } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { addSubmodule, awkwardFiles, changeAwkwardFiles, contentsOf, shell, steps, within } from "../isolate/support.ts"
-import { meanwhile, runSteps, undo, write } from "./support.ts"
+import { meanwhile, pastTheTick, runSteps, undo, write } from "./support.ts"
 
 describe("undo", () => {
   it.each([true, false])("takes back a command's changes of every kind, and then itself (git: %s)", async (git) => {
@@ -80,7 +79,7 @@ describe("undo", () => {
     const project = makeProject({ ".gitignore": "dist/\n*.db\n" })
     for (const path of ["dist/a.js", "app.db", "cache/c"]) project.write(path, `${path}\n`)
     project.write("cache/.gitignore", "*\n")
-    await setTimeout(30)
+    await pastTheTick()
     const { result } = await runSteps(project, [
       shell("rm .gitignore cache/.gitignore; echo row | tee -a app.db dist/a.js; touch new"),
     ])
@@ -94,7 +93,7 @@ describe("undo", () => {
     const project = makeProject({ "old/a.txt": "a\n", private: "p\n" })
     chmodSync(project.path("private"), 0o600)
     const original = contentsOf(project.root)
-    await setTimeout(30)
+    await pastTheTick()
     await runSteps(project, [shell("mv old new; chmod u+x private")])
     await undo(project)
     expect(contentsOf(project.root)).toEqual(original)

@@ -1,6 +1,4 @@
 import * as Effect from "effect/Effect"
-import { expandCommand } from "../../../agent/extensions/commands/expand.ts"
-import { findCommands } from "../../../agent/extensions/commands/find.ts"
 import { notice } from "../../../domain/Event.ts"
 import { SetupError } from "../../../domain/errors.ts"
 import { tagged } from "../../../domain/text.ts"
@@ -12,13 +10,10 @@ export const review: SlashCommand = {
   summary: "Review the uncommitted changes, all since BASE, or one commit.",
   words: "[BASE | --commit REV]",
   afterVerdicts: true,
+  givesWay: true,
   run: Effect.fnUntraced(
     function* (typed) {
-      const { state, show, attach, moveOn, work } = yield* Interaction
-      // Many projects have a command of this name, which says how they want to be reviewed.
-      const own = (yield* findCommands).commands.find(({ name }) => name.toLowerCase() === "review")
-      if (own) return yield* work(yield* expandCommand(own, typed))
-
+      const { state, show, attach, moveOn } = yield* Interaction
       const usage = /^(?:--commit[ =]+(\S+)|([^\s-]\S*)|)$/.exec(typed)
       if (!usage) return yield* new SetupError({ message: "Usage: /review [BASE] or /review --commit REV" })
       const { formatReview, reviewChange } = yield* Effect.promise(() => import("../../review/review.ts"))

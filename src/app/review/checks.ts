@@ -1,15 +1,13 @@
 import * as Effect from "effect/Effect"
 import { knowledgeInUse } from "../../agent/context/knowledge.ts"
 import { emit } from "../../domain/Event.ts"
-import type { TestRun } from "../../domain/public.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Workspace } from "../../host/Workspace.ts"
 import { importTree } from "../../learning/mine/trees.ts"
 import { noteUntrustedChecks, runChecks } from "../../task/rules.ts"
 import { mayRun, planTests } from "../../task/testPlan.ts"
-import { toTestRun } from "../../task/testRound.ts"
-import { newFailures } from "../../task/tests/baseline.ts"
+import { compareWithStart, toTestRun } from "../../task/testRound.ts"
 import { inCopy, runInCopy } from "../../task/tests/runInCopy.ts"
 import type { Change } from "./change.ts"
 
@@ -23,21 +21,18 @@ const testChange = Effect.fnUntraced(function* (change: Change, snapshot: string
   if (!(yield* mayRun(plan))) return untested(`\`${plan.command}\` was not allowed to run.`)
   yield* emit({ type: "testing", command: plan.command })
   const now = yield* runInCopy(snapshot, plan)
-  const isCompared = now.exitCode !== 0 && plan.source !== "named"
-  const brought = isCompared
-    ? newFailures(now, yield* runInCopy(yield* importTree((yield* Workspace).root, change.from), plan))
-    : undefined
-  const excused = brought?.length === 0
-  const run = toTestRun(now, brought)
+  const atStart = Effect.flatMap(importTree((yield* Workspace).root, change.from), (tree) => runInCopy(tree, plan))
+  const mustPass = plan.source === "named" && now.exitCode !== 0
+  const { test, notRun } = mustPass
+    ? { test: toTestRun(now), notRun: undefined }
+    : yield* compareWithStart(now, atStart)
   // A command that fails on both sides, and names no test, shows nothing about the change.
-  const opaque = excused && !run.failures ? `\`${plan.command}\` failed before the change too.` : undefined
-  const whyNot = excused || now.exitCode === 0 ? (now.notRun ?? opaque) : undefined
-  const test: TestRun = { ...run, ...(excused && !whyNot && { excused }) }
-  yield* emit({ type: "test", ...test })
+  const whyNot = notRun ?? (test.excused && !test.failures && `\`${plan.command}\` failed before the change too.`)
+  yield* emit({ type: "test", ...test, ...(whyNot && { excused: undefined }) })
   return whyNot ? untested(whyNot) : { test, notTested: null }
 })
 
-export const gatherEvidence = Effect.fn("gatherEvidence")(function* (change: Change, testCommand: string | undefined) {
+export const checkChange = Effect.fn("checkChange")(function* (change: Change, testCommand: string | undefined) {
   const { root } = yield* Workspace
   const snapshot = yield* change.to ? importTree(root, change.to) : (yield* Snapshots).take
   const knowledge = yield* knowledgeInUse
@@ -49,4 +44,4 @@ export const gatherEvidence = Effect.fn("gatherEvidence")(function* (change: Cha
   return { ...tested, snapshot, knowledge, brokenRules }
 })
 
-export type Evidence = Effect.Effect.Success<ReturnType<typeof gatherEvidence>>
+export type Checks = Effect.Effect.Success<ReturnType<typeof checkChange>>
