@@ -42,7 +42,9 @@ await build({
   plugins: [splitVendors],
   // Code from V8's cache cannot use import().
   supported: { "dynamic-import": false },
-  banner: { js: `"use strict"; ${metaUrl}` },
+  // Were the launcher to wrap it, it would hold two copies of the source.
+  banner: { js: `(function (require, module, exports, __filename) { "use strict"; ${metaUrl}` },
+  footer: { js: "})" },
 })
 
 const library = {

@@ -218,6 +218,7 @@ const episodes = async (count) => {
   const forge = ["forge", "--brief", join(base, "brief.yaml"), "--no-llm"]
   return {
     "`run`, to the first request": firstRequest,
+    "The same, the very first time": () => forget(join(env.LOOP_HOME, "cache/code")) ?? firstRequest(),
     "`run --continue`, to the first request": () => untilRequest(0, [], ["--continue"]),
     "The UI, to its status line": () => inUi([]),
     "ACP, to a new thread": () => overAcp([]),

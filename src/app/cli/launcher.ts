@@ -26,13 +26,14 @@ const quietly = <A>(operation: () => A): A | undefined => {
 const unsaved = new Map<string, Script>()
 let hasChangedFlags = false
 
-/** Runs a CommonJS file of dist/. `kind` keeps apart the code of runs that use different parts of it. */
-const run = (file: string, kind = ""): unknown => {
+const sourceOf = (file: string) => readFileSync(`${__dirname}/${file}`, "latin1")
+
+/** Runs a file whose source is one function. `kind` keeps apart the code of runs that use different parts of it. */
+const run = (file: string, source: string, kind = ""): unknown => {
   const name = file.replace(/^.*\/|\.cjs$/g, "")
   const saved = `${folder}/${build}-${name}${kind}`
   const own = quietly(() => readFileSync(saved))
   const cachedData = own ?? quietly(() => readFileSync(`${__dirname}/compiled/${name}`))
-  const source = `(function (require, module, exports, __filename) {${readFileSync(`${__dirname}/${file}`, "latin1")}\n})`
   const script = new Script(source, { filename: file, cachedData })
   if (!own || script.cachedDataRejected) unsaved.set(saved, script)
   const module = { exports: {} }
@@ -69,7 +70,8 @@ const load = (name: string): unknown => {
   if (slowToLoad.test(name))
     return Object.create(new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : require(name)[key]) }))
   if (!START_UP_VENDORS.includes(name)) return require(name)
-  if (!vendors.has(name)) vendors.set(name, run(name))
+  if (!vendors.has(name))
+    vendors.set(name, run(name, `(function (require, module, exports, __filename) {${sourceOf(name)}\n})`))
   return vendors.get(name)
 }
 
@@ -77,5 +79,6 @@ const load = (name: string): unknown => {
 const { stackTraceLimit } = Error
 Error.stackTraceLimit = 0
 // V8 saves the functions that have run, so tasks get a file apart from the other commands.
-run("cli.cjs", process.argv.includes("run") || process.argv.includes("-p") ? "" : "-other")
+const runsTask = process.argv.includes("run") || process.argv.includes("-p")
+run("cli.cjs", sourceOf("cli.cjs"), runsTask ? "" : "-other")
 Error.stackTraceLimit = stackTraceLimit

@@ -1,6 +1,9 @@
 import { styleText } from "node:util"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { dirname } from "../../domain/path.ts"
 import { printable } from "../../domain/text.ts"
+import { orSetupError } from "../../host/files.ts"
 
 export type Style = Parameters<typeof styleText>[0]
 
@@ -24,6 +27,12 @@ export const printJson = (value: unknown) =>
     )
     process.stdout.write(`${json}\n`)
   })
+
+/** Writes the file that `--out` names. It is written in place, as it may be /dev/stdout or a link. */
+export const writeOut = (path: string, text: string) =>
+  Effect.flatMap(FileSystem, (fs) =>
+    Effect.zipRight(fs.makeDirectory(dirname(path), { recursive: true }), fs.writeFileString(path, text)),
+  ).pipe(orSetupError(`Could not write ${path}`, "Check --out."))
 
 /** Lines up columns. The last one is left ragged. */
 export const table = (rows: ReadonlyArray<ReadonlyArray<string>>): string => {

@@ -1,7 +1,7 @@
-import { fstatSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import type { EventSink } from "../../domain/Event.ts"
 import { printable } from "../../domain/text.ts"
+import { isOutputMerged } from "../../host/stdio.ts"
 import { describeEvent, progressBar } from "./describe.ts"
 import { print, printJson, report } from "./output.ts"
 
@@ -16,15 +16,10 @@ export const jsonRenderer: EventSink = (event) =>
     return printJson(event)
   })
 
-/** As under `2>&1`, where an answer that went to both would show twice. */
-const isOutputMerged = (): boolean => {
-  const [out, err] = [fstatSync(1), fstatSync(2)]
-  return out.ino !== 0 && out.ino === err.ino && out.dev === err.dev
-}
-
 /**
  * Progress goes to stderr. Text streams as it comes, but nothing tells yet whether it is the answer, so where
- * stdout is not a terminal it streams to stderr, and stdout gets the answer alone.
+ * stdout is not a terminal it streams to stderr, and stdout gets the answer alone. Under `2>&1` that would show
+ * the answer twice.
  */
 export const makeTextRenderer = (): EventSink => {
   const stream = process.stdout.isTTY || isOutputMerged() ? process.stdout : process.stderr

@@ -1,10 +1,8 @@
-import { dirname, resolve } from "node:path"
-import { FileSystem } from "@effect/platform/FileSystem"
+import { resolve } from "node:path"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { notice } from "../../../domain/Event.ts"
-import { SetupError } from "../../../domain/errors.ts"
 import { Settings } from "../../../domain/Settings.ts"
 import { exitCodes } from "../../../domain/Task.ts"
 import { plural } from "../../../domain/text.ts"
@@ -21,7 +19,7 @@ import { ModelSource } from "../../../model/ModelSource.ts"
 import { Models } from "../../../model/Models.ts"
 import { pruneIfDue } from "../../../storage/upkeep.ts"
 import type { mineFlags, Parsed } from "../flags.ts"
-import { print, printJson, report } from "../output.ts"
+import { print, printJson, report, writeOut } from "../output.ts"
 import { askOnTerminal, isUserThere } from "../terminalUser.ts"
 
 /** Commits are tested as a replay would test them: in the sandbox, with no network. */
@@ -32,15 +30,6 @@ const miningLayer = Layer.mergeAll(Sandbox.layer, Snapshots.layer, Layer.provide
       Effect.map(Settings, (settings) => replaySettings(settings)),
     ),
   ),
-)
-
-const writeOut = Effect.fnUntraced(
-  function* (path: string, tasks: unknown) {
-    const fs = yield* FileSystem
-    yield* fs.makeDirectory(dirname(path), { recursive: true })
-    yield* fs.writeFileString(path, `${JSON.stringify(tasks, null, 2)}\n`)
-  },
-  Effect.mapError(({ message }) => new SetupError({ message: `The tasks are stored, but --out failed: ${message}` })),
 )
 
 /** With fewer tasks from history than this, synthetic ones are offered. */
@@ -111,7 +100,8 @@ export const run = ({ directory, overrides, ...flags }: Parsed<typeof mineFlags>
     if (tasks.length > 0) yield* say(`\n${formatNextStep(tasks, minTasks)}`)
 
     const entries = flags.out || flags.json ? yield* Effect.forEach(tasks, entryOf) : []
-    if (flags.out && tasks.length > 0) yield* writeOut(resolve(directory, flags.out), entries)
+    if (flags.out && tasks.length > 0)
+      yield* writeOut(resolve(directory, flags.out), `${JSON.stringify(entries, null, 2)}\n`)
     if (flags.json) yield* printJson(entries)
     yield* pruneIfDue(0)
     return tasks.length > 0 ? 0 : exitCodes.failed
