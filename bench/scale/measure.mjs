@@ -19,7 +19,8 @@ const model = await serveModel((body) => {
   lastRequest = body
   return calls[requests.push(performance.now()) - 1] ?? "Done."
 })
-export const models = [...model.flags, "-j", "compat/judge", "-r", "compat/reflection"]
+export const agentModel = model.flags
+export const models = [...agentModel, "-j", "compat/judge", "-r", "compat/reflection"]
 
 /** Sets what the agent's model replies, in turn. After those it says "Done.". */
 const willReply = (script) => {

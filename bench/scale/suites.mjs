@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto"
 import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { base, call, env, git, installSkills, makeRepository, root, write } from "../support.mjs"
-import { command, inUi, lastStep, library, models, overAcp, task, untilRequest } from "./measure.mjs"
+import { agentModel, command, inUi, lastStep, library, models, overAcp, task, untilRequest } from "./measure.mjs"
 
 const projects = join(env.LOOP_HOME, "projects")
 const forget = (folder) => rmSync(folder, { recursive: true, force: true })
@@ -30,7 +30,7 @@ const noFindings = JSON.stringify({ summary: "Nothing to note.", findings: [] })
 
 /** A review of the uncommitted changes, which some earlier case has made. */
 const reviews = {
-  "`review`": () => command(["review", ...models], /Nothing to note/, [noFindings]),
+  "`review`": () => command(["review", ...agentModel], /Nothing to note/, [noFindings]),
   "The UI, `/review`": () => inUi([["/review", /Nothing to note.*A task/s]], [noFindings]),
   "ACP, `/review`": () => overAcp([["/review", /Nothing to note/]], [noFindings]),
 }
