@@ -1,27 +1,26 @@
-// How long the first request waits for the brief: finding the tests and looking at the project, each time in a new process.
-// Usage: node bench/brief.mjs FILES
-import { execFileSync } from "node:child_process"
+// How much the brief delays the first request: this build and another take turns, in a repository of FILES files.
+// Usage: node bench/brief.mjs FILES OTHER_BIN, where OTHER_BIN is built with a `startBrief` that does nothing.
+import { utimesSync } from "node:fs"
 import { join } from "node:path"
-import { buildSync } from "esbuild"
-import { base, env, makeRepository, median, root, write } from "./support.mjs"
+import { base, bin, makeRepository, median, root, startTask, write } from "./support.mjs"
 
-const contents = `
-import * as Effect from "effect/Effect"
-import { writeBrief } from "./src/agent/context/brief.ts"
-import { projectLayer } from "./src/layers.ts"
-import { planTests } from "./src/task/testPlan.ts"
+const WARM_UPS = 2
+const RUNS = 31
 
-Effect.runPromise(Effect.provide(Effect.gen(function* () {
-  const began = performance.now()
-  yield* writeBrief((yield* planTests({}))?.command)
-  console.log(performance.now() - began)
-}), projectLayer(".", [])))`
-const outfile = join(base, "brief.cjs")
-const stdin = { contents, resolveDir: join(import.meta.dirname, "..") }
-buildSync({ stdin, outfile, bundle: true, platform: "node", logLevel: "error" })
-
-const files = Number(process.argv[2] ?? 1000)
-makeRepository(files)
+const [files, otherBin] = process.argv.slice(2)
+makeRepository(Number(files))
 write("package.json", '{"scripts": {"test": "node --test"}}')
-const times = Array.from({ length: 11 }, () => Number(execFileSync(process.execPath, [outfile], { cwd: root, env })))
-console.log(`${files} files: median ${median(times).toFixed(1)} ms`)
+// Git reads every file that is as new as its index, which holds only just after a checkout.
+const later = new Date(Date.now() + 2000)
+utimesSync(join(root, ".git/index"), later, later)
+
+const builds = [bin, otherBin].map((program, index) => ({ program, home: join(base, `home${index}`), times: [] }))
+for (let run = 0; run < WARM_UPS + RUNS; run++) {
+  for (const { program, home, times } of builds) {
+    const { requests, done } = await startTask([], [], { program: [program], variables: { LOOP_HOME: home } })
+    await done
+    if (run >= WARM_UPS) times.push(requests[0])
+  }
+}
+const [withBrief, without] = builds.map(({ times }) => median(times).toFixed(1))
+console.log(`${files} files: ${withBrief} ms to the first request with the brief, ${without} without`)

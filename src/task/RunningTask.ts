@@ -1,7 +1,7 @@
 import { relative } from "node:path"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { writeBrief } from "../agent/context/brief.ts"
+import { startBrief } from "../agent/context/brief.ts"
 import { Conversation } from "../agent/context/Conversation.ts"
 import { Instructions } from "../agent/context/Instructions.ts"
 import { type Knowledge, knowledgeInUse, onlyLessons, systemPromptWith } from "../agent/context/knowledge.ts"
@@ -107,6 +107,7 @@ export const beginTask = Effect.fnUntraced(function* (task: Task, options: RunOp
   const settings = yield* Settings
   const models = yield* Models
   const conversation = yield* Conversation
+  const writeBrief = conversation.brief === undefined ? yield* startBrief : undefined
   const instructions = yield* Instructions
   const knowledge = options.lessons ? onlyLessons(options.lessons) : yield* knowledgeInUse
   const model = yield* models.modelFor("agent")
@@ -117,7 +118,8 @@ export const beginTask = Effect.fnUntraced(function* (task: Task, options: RunOp
   const tests = yield* planTests(task)
   const workspace = yield* Workspace
   const { root, directory } = workspace
-  if (conversation.brief === undefined)
+  const files = yield* trackFiles(task.text, options.start)
+  if (writeBrief)
     yield* conversation.setBrief(yield* writeBrief(tests && describeTests(tests, relative(root, directory))))
   const projectTests = tests?.source === "config" ? { command: tests.command, directory: tests.directory } : undefined
   const running: RunningTask = {
@@ -132,7 +134,7 @@ export const beginTask = Effect.fnUntraced(function* (task: Task, options: RunOp
     knowledge,
     hasTests: tests !== undefined,
     system: paragraphs(systemPromptWith(instructions, knowledge), conversation.brief),
-    files: yield* trackFiles(task.text, options.start),
+    files,
     rounds: [],
     assisted: earlier !== undefined || options.images !== undefined || settings.sandbox.network,
   }

@@ -1,5 +1,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import { oneLine, tagged } from "../../domain/text.ts"
 import { currentBranch, topEntries, uncommittedPaths } from "../../host/overview.ts"
 import { Workspace } from "../../host/Workspace.ts"
@@ -19,14 +20,12 @@ const localDate = (millis: number) =>
 
 const isWorthListing = (name: string) => !/^(\.|node_modules\/|__pycache__\/)/.test(name)
 
-/** What an agent would otherwise spend its first turn on finding out. `tests` says how the project is tested. */
-export const writeBrief = Effect.fnUntraced(function* (tests: string | undefined) {
+const writeBrief = Effect.fnUntraced(function* (tests: string | undefined, uncommitted: Array<string> | undefined) {
   const { root, directory, origin } = yield* Workspace
   const attempt = <A>(look: () => A) => Effect.orElseSucceed(Effect.try(look), () => undefined)
   // A copy's branch is new each time, which would defeat caching.
   const branch = origin ? undefined : yield* attempt(() => currentBranch(root))
   const entries = ((yield* attempt(() => topEntries(directory))) ?? []).filter(isWorthListing)
-  const uncommitted = yield* uncommittedPaths(root)
   const lines = [
     `Date: ${localDate(yield* Clock.currentTimeMillis)}`,
     branch && `Branch: ${oneLine(branch, 80)}`,
@@ -36,4 +35,15 @@ export const writeBrief = Effect.fnUntraced(function* (tests: string | undefined
     tests && `Tests: ${oneLine(tests, 200)}`,
   ]
   return tagged("at_the_start", lines.filter(Boolean).join("\n"))
+})
+
+/**
+ * The brief says what an agent would otherwise spend its first turn on finding out. This starts `git status`, which runs
+ * while the task is set up, and gives the function that writes the brief. `tests` says how the project is tested.
+ */
+export const startBrief = Effect.gen(function* () {
+  const status = yield* Effect.fork(Effect.interruptible(uncommittedPaths((yield* Workspace).root)))
+  yield* Effect.yieldNow()
+  return (tests: string | undefined) =>
+    Effect.flatMap(Fiber.join(status), (uncommitted) => writeBrief(tests, uncommitted))
 })
