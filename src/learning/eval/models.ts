@@ -83,8 +83,11 @@ export const chooseModel = (
 
   const { name, model, escalationModel } = best.choice
   const isDefaultJudge = judge === model && !escalationModel && !settings.judge_model
-  const config = { model, escalation_model: escalationModel, judge_model: (!isDefaultJudge && judge) || undefined }
   const served = settings.base_url && Either.getOrUndefined(mainProvider(settings, {}))
   const baseUrlFor = served && served !== splitModelId(model).provider ? served : undefined
+  // An address with a login or a query may hold a key, and the result is stored and shared.
+  const base_url = baseUrlFor || /[@?]/.test(settings.base_url ?? "") ? undefined : settings.base_url
+  const judge_model = (!isDefaultJudge && judge) || undefined
+  const config = { model, escalation_model: escalationModel, judge_model, base_url }
   return { escalations, best: { name, by: best.by, config, baseUrlFor } }
 }

@@ -87,6 +87,7 @@ export const EvalResult = Schema.Struct({
         model: Schema.String,
         escalation_model: optional(Schema.String),
         judge_model: optional(Schema.String),
+        base_url: optional(Schema.String),
       }),
       /** The provider that `base_url` has to stay with, if the model is another's. */
       baseUrlFor: optional(Schema.String),

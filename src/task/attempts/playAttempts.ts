@@ -50,7 +50,7 @@ const bestOf = (attempts: ReadonlyArray<Attempt>): Attempt | undefined => attemp
 const describeTests = (round: Round): string => {
   if (!round.test) return "not tested"
   const failing = round.test.failures ? `${plural(round.test.failures.length, "test")} failing` : "the tests fail"
-  return round.test.exitCode === 0 ? "the tests pass" : failing
+  return round.test.exitCode === 0 ? "the tests pass" : `${failing}${round.test.excused ? " as before" : ""}`
 }
 
 const describe = ({ exit, changes }: Attempt): string => {

@@ -187,7 +187,7 @@ describe("on a task with hidden tests", () => {
 
     const { stdout, stderr } = await evalIn(project, experiment, flags)
     expect(stdout, stderr).toMatch(/compat\/agent, then compat\/reflection +2 of 2 .* \$1\.0200 +\$1\.0200/)
-    expect(stdout).toMatch(/\nmodel: compat\/agent\nescalation_model: compat\/reflection\n$/)
+    expect(stdout).toMatch(/\nmodel: compat\/agent\nescalation_model: compat\/reflection\nbase_url: http:.*\/v1\n$/)
     expect((await evalIn(project, experiment, [...flags, "--estimate", "--json"])).json().replays).toBe(0)
   })
 })
