@@ -27,6 +27,8 @@ export type Digest = typeof Digest.Type
 export const UserMessage = Schema.Struct({
   role: Schema.Literal("user"),
   text: Schema.String,
+  /** What the user typed, for showing, where `text` also has attachments or criteria. */
+  typed: Schema.optional(Schema.String),
   images: Schema.optional(Schema.Array(Image)),
   /** Written by `loop`, such as a critique, and not by the user. */
   synthetic: Schema.optional(Schema.Boolean),
@@ -72,13 +74,6 @@ export const withoutNative = (message: Message): Message =>
 /** Whether a message is the user's request for a new piece of work. */
 export const startsTask = (message: Message): boolean =>
   message.role === "user" && !message.synthetic && !message.steering
-
-/** A request as the user typed it, without the attachments and criteria that follow it. */
-export const typedPart = (text: string): string =>
-  text.split(
-    /\n\n(?:<(?:file|stdin|command_run_by_user)>\n|It must hold that:|It fails if:|Your work will be tested)/,
-    1,
-  )[0] ?? ""
 
 export const interrupted = (call: ToolCall): ToolMessage => ({
   role: "tool",

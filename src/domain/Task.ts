@@ -3,6 +3,8 @@ import * as Schema from "effect/Schema"
 /** Everything that is needed to attempt a piece of work again, given the files that it started from. */
 export const Task = Schema.Struct({
   text: Schema.String,
+  /** The user's own words, where `text` has attachments after them. */
+  typed: Schema.optional(Schema.String),
   /** What was said before, where the text alone ("now add tests") would not do. */
   context: Schema.optional(Schema.String),
   success: Schema.Array(Schema.String),

@@ -5,7 +5,7 @@ import * as Scope from "effect/Scope"
 import { notice } from "../domain/Event.ts"
 import { SetupError } from "../domain/errors.ts"
 import { newId, timestamp } from "../domain/id.ts"
-import { Message, startsTask, typedPart } from "../domain/Message.ts"
+import { Message, startsTask } from "../domain/Message.ts"
 import { provideDefaults } from "../domain/services.ts"
 import { oneLine } from "../domain/text.ts"
 import { Secrets } from "../host/Secrets.ts"
@@ -123,8 +123,8 @@ const makeWriter = Effect.fnUntraced(function* (id: string, number: number, clai
     const target = entry.history ? number + 1 : number
     yield* part(id, target).append(entry)
     number = target
-    if (entry.message && startsTask(entry.message))
-      yield* noteSession(id, { title: oneLine(typedPart(entry.message.text.slice(0, 400)), 80) })
+    if (entry.message?.role === "user" && startsTask(entry.message))
+      yield* noteSession(id, { title: oneLine((entry.message.typed ?? entry.message.text).slice(0, 400), 80) })
   })
   return (entry: Entry) => record(entry).pipe(Scope.extend(scope), provideDefaults(defaults))
 })

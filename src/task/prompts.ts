@@ -1,5 +1,5 @@
 import type { Round } from "../domain/Episode.ts"
-import type { Message } from "../domain/Message.ts"
+import type { Message, UserMessage } from "../domain/Message.ts"
 import type { Task } from "../domain/Task.ts"
 import { bullets, clipMiddle, paragraphs, tagged } from "../domain/text.ts"
 import { testsFailed } from "./assess.ts"
@@ -13,6 +13,12 @@ export const openingPrompt = (task: Task, isFollowUp: boolean): string =>
     task.failure.length > 0 && `It fails if:\n${bullets(task.failure)}`,
     task.testCommand && `Your work will be tested with: ${task.testCommand}`,
   )
+
+/** The first message of a task. It also holds the user's own words, where the prompt has more than those. */
+export const openingMessage = (task: Task, isFollowUp: boolean): UserMessage => {
+  const [text, typed] = [openingPrompt(task, isFollowUp), task.typed ?? task.text]
+  return { role: "user", text, ...(typed !== text && { typed }) }
+}
 
 const findingsOf = ({ test, verdict }: Round): string =>
   paragraphs(

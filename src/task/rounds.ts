@@ -15,7 +15,7 @@ import { escalate, mayEscalate } from "./escalation.ts"
 import { changesForReview } from "./judge/diff.ts"
 import { Judge } from "./judge/Judge.ts"
 import { withinTime } from "./limits.ts"
-import { feedbackPrompt, openingPrompt, verdictNote } from "./prompts.ts"
+import { feedbackPrompt, openingMessage, verdictNote } from "./prompts.ts"
 import { type OpenRound, type PlayedRound, type RunningTask, releaseFiles } from "./RunningTask.ts"
 import { brokenRules, checkRound, countSentBack, maySendBack, rulesToJudge, ruleVeto } from "./rules.ts"
 import { testRound, testsFor } from "./testRound.ts"
@@ -136,7 +136,7 @@ const noteLastRound = Effect.fnUntraced(function* (running: RunningTask, round: 
 export const playRounds = Effect.fn("playRounds")(function* (running: RunningTask) {
   const { task, images, rounds } = running
   const isFollowUp = (yield* Conversation).messages().length > 0
-  let prompt: UserMessage = { role: "user", text: openingPrompt(task, isFollowUp), images }
+  let prompt: UserMessage = { ...openingMessage(task, isFollowUp), images }
   let maxRounds = maxRoundsFor(running, running.hasTests, yield* Settings)
   let models = yield* Models
   if (mayEscalate(running) && (yield* Settings).max_iterations === 1)

@@ -45,8 +45,10 @@ export const runTask = Effect.fn("runTask")(
     const hooks = yield* Hooks
     yield* checkRoom
 
-    const text = yield* (yield* Secrets).screenTask(task.text)
-    const running = yield* beginTask({ ...task, text }, options)
+    const { screenTask, mask } = yield* Secrets
+    const text = yield* screenTask(task.text)
+    const typed = task.typed === undefined || task.typed === task.text ? undefined : mask(task.typed)
+    const running = yield* beginTask({ ...task, text, typed }, options)
     const ending = yield* playRounds(running).pipe(Effect.interruptible, Effect.exit)
     const outcome = yield* wrapUp(running, ending)
 

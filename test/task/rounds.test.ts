@@ -145,6 +145,12 @@ describe("limits", () => {
   })
 })
 
+test("the first message keeps the user's own words apart from attachments and criteria", function* () {
+  const task = { text: "Why?\n\nIt fails if: pasted\n\n<file>a</file>", typed: "Why?\n\nIt fails if: pasted", success: ["Short"] }
+  const { requests } = yield* runScripted(makeProject(), task, { scripts: { agent: ["So."] }, settings: { judge: false } })
+  expect(requests.agent[0].messages).toMatchObject([{ typed: task.typed, text: expect.stringContaining("Short") }])
+})
+
 describe("the judge", () => {
   test("sees the real diff and test run, is warned of changed tests, and never sees the lessons", function* () {
     const project = makeProject({ ...buggyAdd, "test/add.test.js": "assert(add(2, 3) === 5)\n" })

@@ -130,6 +130,7 @@ export const makeInteraction = Effect.fnUntraced(function* (options: Interaction
       const { files, images } = yield* readMentions(mentions ? text : "")
       const task = {
         text: paragraphs(text, ...files, ...forFirstTask.splice(0), ...state.attachments),
+        typed: text,
         ...criteria,
         testCommand: state.testCommand,
       }

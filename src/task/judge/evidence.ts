@@ -97,7 +97,7 @@ const describeTestChanges = (paths: ReadonlyArray<string>, diff: string): string
     const isCode = isTestFile(path) && !testConfig.test(path) && !path.endsWith(".snap")
     return isCode && hunks !== undefined && patch.length < LONG_PATCH && !/^-/m.test(hunks)
   }
-  const added = new Set(paths.slice(0, patches.length).filter(isAddedTo))
+  const added = new Set(paths.filter(isAddedTo))
   const changed = paths.filter((path) => !added.has(path))
   return paragraphs(
     changed.length > 0 &&

@@ -36,6 +36,7 @@ const readTask = Effect.fnUntraced(function* (flags: Parsed<typeof runFlags>) {
     asks && criteria.length === 0 ? askForList(question) : Effect.succeed(criteria)
   return {
     text: paragraphs(text, ...files),
+    typed: typed || text,
     success: yield* orAsk(flags.success, "Success criterion (Enter to go on): "),
     failure: yield* orAsk(flags.failure, "Failure criterion (Enter to start): "),
     testCommand: testFlagOf(flags) || undefined,

@@ -11,7 +11,7 @@ import {
 import { Conversation } from "../../../agent/context/Conversation.ts"
 import { notice } from "../../../domain/Event.ts"
 import { SetupError } from "../../../domain/errors.ts"
-import { type Message, startsTask, typedPart } from "../../../domain/Message.ts"
+import { type Message, startsTask } from "../../../domain/Message.ts"
 import { clipMiddle, oneLine, plural, toMinute } from "../../../domain/text.ts"
 import { listSessions } from "../../../storage/sessions.ts"
 import { table } from "../../cli/output.ts"
@@ -28,7 +28,7 @@ const LONGEST_REPLY = 4000
 const shortened = (message: Message): Message =>
   message.role === "tool"
     ? message
-    : { ...message, text: message.role === "user" ? typedPart(message.text) : clipMiddle(message.text, LONGEST_REPLY) }
+    : { ...message, text: clipMiddle((message.role === "user" && message.typed) || message.text, LONGEST_REPLY) }
 
 /** The end of a conversation, short enough to show again: its last tasks, each with its last steps. */
 const recentTurns = (messages: ReadonlyArray<Message>): Array<Message> => {
