@@ -146,8 +146,15 @@ describe("limits", () => {
 })
 
 test("the first message keeps the user's own words apart from attachments and criteria", function* () {
-  const task = { text: "Why?\n\nIt fails if: pasted\n\n<file>a</file>", typed: "Why?\n\nIt fails if: pasted", success: ["Short"] }
-  const { requests } = yield* runScripted(makeProject(), task, { scripts: { agent: ["So."] }, settings: { judge: false } })
+  const task = {
+    text: "Why?\n\nIt fails if: pasted\n\n<file>a</file>",
+    typed: "Why?\n\nIt fails if: pasted",
+    success: ["Short"],
+  }
+  const { requests } = yield* runScripted(makeProject(), task, {
+    scripts: { agent: ["So."] },
+    settings: { judge: false },
+  })
   expect(requests.agent[0].messages).toMatchObject([{ typed: task.typed, text: expect.stringContaining("Short") }])
 })
 

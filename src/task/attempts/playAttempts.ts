@@ -47,6 +47,17 @@ const byMerit = Order.combineAll([
 
 const bestOf = (attempts: ReadonlyArray<Attempt>): Attempt | undefined => attempts.toSorted(byMerit)[0]
 
+/**
+ * With no veto, no failing test and no score to beat, another attempt could only do as well. A named command vetoes
+ * every failure that any work could fix, so those that it lets stand do not count.
+ */
+const isUnbeatable = ({ task }: RunningTask, { exit }: Attempt) =>
+  Exit.exists(
+    exit,
+    ({ round }) =>
+      round.vetoes.length === 0 && !round.verdict && (failingTests(round) === 0 || task.testCommand !== undefined),
+  )
+
 const describeTests = (round: Round): string => {
   if (!round.test) return "not tested"
   const failing = round.test.failures ? `${plural(round.test.failures.length, "test")} failing` : "the tests fail"
@@ -89,7 +100,7 @@ const merge = Effect.fnUntraced(function* (running: RunningTask, attempt: Attemp
 })
 
 /** Makes the picked attempt's round the task's first. */
-const takeOver = Effect.fnUntraced(function* (running: RunningTask, attempt: Attempt, played: PlayedRound) {
+const mergePicked = Effect.fnUntraced(function* (running: RunningTask, attempt: Attempt, played: PlayedRound) {
   yield* notice(`Attempt ${attempt.number} is picked.`)
   yield* attempt.adopt
   running.pickedAttempt = attempt.number
@@ -121,10 +132,8 @@ export const playAttempts = Effect.fn("playAttempts")(function* <R>(running: Run
     ended.push(each)
     return Exit.isInterrupted(each.exit) ? Effect.void : notice(`Attempt ${each.number} ${describe(each)}`)
   }
-  /** With no veto, no failing test and no score to beat, another attempt could only do as well. */
-  const isUnbeatable = ({ exit }: Attempt) =>
-    Exit.exists(exit, ({ round }) => round.vetoes.length === 0 && !round.verdict && failingTests(round) === 0)
-  const start = (number: number) => (inTurn && ended.some(isUnbeatable) ? Effect.void : attempt(number, onEnd))
+  const start = (number: number) =>
+    inTurn && ended.some((each) => isUnbeatable(running, each)) ? Effect.void : attempt(number, onEnd)
 
   return yield* Effect.uninterruptibleMask((restore) =>
     Effect.gen(function* () {
@@ -133,7 +142,7 @@ export const playAttempts = Effect.fn("playAttempts")(function* <R>(running: Run
       )
       const best = yield* Effect.orDie(Effect.fromNullable(bestOf(ended)))
       const played = yield* Effect.onError(best.exit, () => Effect.ignore(setAside(running, best)))
-      return yield* takeOver(running, best, played)
+      return yield* mergePicked(running, best, played)
     }),
   )
 })

@@ -50,7 +50,10 @@ const notChecks =
 
 /** A quoted or escaped `|` or `;`, as in a pattern, starts no new command. */
 const isCheck = (command: string) =>
-  command.replace(/\\.|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"/gs, "_").split(/[;|\n]|&&/).some((part) => /\S/.test(part) && !notChecks.test(part.trim().split(/\s/)[0] ?? ""))
+  command
+    .replace(/\\.|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"/gs, "_")
+    .split(/[;|\n]|&&/)
+    .some((part) => /\S/.test(part) && !notChecks.test(part.trim().split(/\s/)[0] ?? ""))
 
 const MAX_CHECKS = 12
 

@@ -42,7 +42,9 @@ describe("one model, then another", () => {
   it("keeps base_url from following the printed model to another provider", () => {
     const other = { ...variant("strong", "+", 1), model: "groq/strong" }
     const { best } = choose([other], { model: "compat/x", base_url: "http://127.0.0.1:9/v1" })
-    expect(configOf(best)).toMatch(/^model: groq\/strong\njudge_model: .*\n# Move base_url to providers.compat.base_url/)
+    expect(configOf(best)).toMatch(
+      /^model: groq\/strong\njudge_model: .*\n# Move base_url to providers.compat.base_url/,
+    )
   })
 
   it("prints no base_url that may hold a key", () => {

@@ -2,8 +2,10 @@ import { expect, it } from "vitest"
 import { presentEvidence } from "../../../src/task/judge/evidence.ts"
 
 const task = { text: "Do it.", success: [], failure: [] }
-const present = (rest) => presentEvidence({ task, answer: "", diff: "", changedFiles: [], actions: [], test: null, ...rest }, 20_000)
-const ran = (command) => present({ actions: [{ tool: "shell", arguments: JSON.stringify({ command }), result: "OUTPUT\n[exit code 0]" }] })
+const present = (rest) =>
+  presentEvidence({ task, answer: "", diff: "", changedFiles: [], actions: [], test: null, ...rest }, 20_000)
+const ran = (command) =>
+  present({ actions: [{ tool: "shell", arguments: JSON.stringify({ command }), result: "OUTPUT\n[exit code 0]" }] })
 
 it("shows both ends of a long command", () => {
   expect(ran(`cat > a.py <<EOF\n${"x = 1\n".repeat(200)}EOF\npytest -q`)).toMatch(/\$ cat > a\.py .* EOF pytest -q\n/)
