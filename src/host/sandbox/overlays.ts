@@ -95,7 +95,9 @@ const claimLayers = (parent: string, idle: string | undefined): string => {
   fs.mkdirSync(parent, { recursive: true, mode: 0o700 })
   const own = join(fs.realpathSync(parent), `${processMark()}-${randomName()}`)
   const take = (name: string) => Either.isRight(Either.try(() => fs.renameSync(join(parent, name), own)))
-  if (!namesIn(parent).some((name) => idle && name.startsWith(idle) && take(name))) fs.mkdirSync(own, { mode: 0o700 })
+  // The latest first: a run most likely needs what the run just before it has built.
+  const names = namesIn(parent).sort().reverse()
+  if (!names.some((name) => idle && name.startsWith(idle) && take(name))) fs.mkdirSync(own, { mode: 0o700 })
   return own
 }
 
@@ -184,7 +186,7 @@ export const openOverlays = Effect.fnUntraced(function* (namespaces: Namespaces)
     ]
     const { exitCode } = yield* inside("/bin/sh", "-c", removeScript, layers, ...waste)
     if (exitCode !== 0 || !idle) return yield* removeFolder(layers)
-    yield* onDisk(FAILED, () => fs.renameSync(layers, join(parent, `${idle}${randomName()}`)))
+    yield* onDisk(FAILED, () => fs.renameSync(layers, join(parent, `${idle}${Date.now()}-${randomName()}`)))
   })
   yield* Effect.addFinalizer(() => Effect.ignore(release))
 

@@ -18,6 +18,8 @@ interface Runner {
   readonly without?: RegExp
   /** Flags that list every test. */
   readonly listing: string
+  /** The flag that stops a run after so many failed tests, less the number. */
+  readonly bail?: string
   readonly testFile: RegExp
   /** The arguments for running only these test files. */
   readonly only: (args: ReadonlyArray<string>, files: ReadonlyArray<string>) => ReadonlyArray<string> | undefined
@@ -47,6 +49,7 @@ const runners: ReadonlyArray<Runner> = [
     program: /(^|[ /])vitest$/,
     without: / --(run|coverage|typecheck|bail|reporter)(\.\S+|=\S+|(?<=bail|reporter) \S+)?(?= |$)/g,
     listing: "--run --reporter=verbose --coverage.enabled=false --typecheck.enabled=false",
+    bail: "--bail=",
     testFile: namedAsTest,
     only: inPlaceOfPaths,
   },
@@ -74,6 +77,7 @@ const runners: ReadonlyArray<Runner> = [
   {
     program: /(^|[ /])pytest$/,
     listing: "-rfEp --tb=short --maxfail=0 --continue-on-collection-errors",
+    bail: "--maxfail=",
     testFile: /(^|\/)(test_[^/]*|[^/]*_test)\.py$/,
     only: inPlaceOfPaths,
   },
@@ -136,16 +140,16 @@ export const runnableAmong = (command: string, paths: ReadonlyArray<string>): Ar
 
 /**
  * The command with flags that make its runner list every test, and go on after a failure. With `files`, it runs only
- * those if it can. A command whose runner is not known stays as it is.
+ * those if it can, and with `maxFailures` it may stop after so many. A command whose runner is not known stays as it is.
  */
-export const listingCommand = (command: string, files: ReadonlyArray<string> = []): string => {
+export const listingCommand = (command: string, files: ReadonlyArray<string> = [], maxFailures?: number): string => {
   const found = findRunner(command)
   if (!found) return command
   const { runner, steps, program, args } = found
   const chosen = (files.length > 0 && runner.only(args, files)) || args
   // What follows `--` or `-args` is for the tests, and not for the runner.
   const end = chosen.findIndex((word) => word === "--" || word === "-args")
-  const words = chosen.toSpliced(end < 0 ? chosen.length : end, 0, runner.listing)
+  const words = chosen.toSpliced(end < 0 ? chosen.length : end, 0, runner.listing, maxFailures && runner.bail ? runner.bail + maxFailures : "")
   return [...steps, [...program, ...words].filter(Boolean).join(" ")].join(" && ")
 }
 

@@ -20,6 +20,7 @@ export const reasons = {
   flaky: "had flaky tests",
   untested: "had no test that fails without them",
   breaksLoading: "kept the code from compiling or loading when removed",
+  hangs: "made the tests time out when removed",
   hasCopy: "had a copy elsewhere in the project or its dependencies",
   bridges: "resembled both a held-out task and one for learning",
 } as const
@@ -40,11 +41,16 @@ export interface Verified extends TaskTrees {
   readonly scoring: Scoring
 }
 
+/** What is left to do for a candidate that only a slow run can settle. It waits until all the others have been tried. */
+export interface Postponed<R> {
+  readonly later: Effect.Effect<Skip | Verified, SetupError, R>
+}
+
 /** A commit or a function that may make a task. `R` is what examining it needs. */
 export interface Candidate<R> {
   readonly id: string
   readonly title: string
-  readonly examine: Effect.Effect<Skip | Verified, SetupError, R>
+  readonly examine: Effect.Effect<Skip | Verified | Postponed<R>, SetupError, R>
   /** Words the task. `known` is the task as it was stored before. */
   readonly text: (known?: MinedTask) => Effect.Effect<string, SetupError, R>
 }

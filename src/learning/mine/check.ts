@@ -8,7 +8,7 @@ import { hasTimedOut, passedIn, scoringFrom } from "../replay/Scoring.ts"
 import { MAX_CODE_FILES, type Skip, skipAfter } from "./Candidate.ts"
 import { lacksModules } from "./goModules.ts"
 import type { TaskTrees } from "./trees.ts"
-import { FIRST_FILES, makeTrial, type TestSetup, verifiedIn } from "./trial.ts"
+import { FIRST_FILES, filesWith, makeTrial, type TestSetup, verifiedIn } from "./trial.ts"
 
 const isProse = (path: string) => /\.(md|markdown|rst|adoc)$/i.test(path)
 
@@ -31,12 +31,6 @@ const passingIn = (run: SuiteResult) => {
 const notPassingIn = (run: SuiteResult, names: ReadonlyArray<string>) => {
   const others = new Set(run.cases.flatMap(({ name, status }) => (status === "failed" ? [] : name)))
   return names.filter((name) => !others.has(name))
-}
-
-/** Those of the files that hold the named tests. It is all of them where a test's name does not begin with its file. */
-const filesWith = (names: ReadonlyArray<string>, files: ReadonlyArray<string>) => {
-  const holders = new Set(names.map((name) => name.split(/::| > /)[0] ?? ""))
-  return [...holders].every((file) => files.includes(file)) ? [...holders] : files
 }
 
 /**

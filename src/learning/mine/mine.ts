@@ -9,7 +9,7 @@ import { Workspace } from "../../host/Workspace.ts"
 import { Storage } from "../../storage/Storage.ts"
 import { planTests } from "../../task/testPlan.ts"
 import { sweepCopies } from "../replay/copy.ts"
-import type { Candidate, Skip, Verified } from "./Candidate.ts"
+import type { Candidate, Skip } from "./Candidate.ts"
 import { isShallow, listCommits } from "./commits.ts"
 import { commitCandidates, type HistoryOptions } from "./history.ts"
 import { makeKeeper } from "./keep.ts"
@@ -81,18 +81,24 @@ export const collect = Effect.fnUntraced(function* <R, R2>(
   )
   const keeper = yield* makeKeeper(options.kind, tests)
   const running = yield* Effect.makeSemaphore(options.concurrency)
+  const postponed: Array<Candidate<R>> = []
   const examine = Effect.fnUntraced(function* (candidate: Candidate<R>) {
-    const found: Skip | Verified | MinedTask =
-      keeper.known(candidate.id) ?? (yield* running.withPermits(1)(candidate.examine))
+    const found = keeper.known(candidate.id) ?? (yield* running.withPermits(1)(candidate.examine))
     return { candidate, found }
   })
+  const examineAll = (candidates: ReadonlyArray<Candidate<R>>) =>
+    Stream.mapEffect(Stream.fromIterable(candidates), examine, { concurrency: options.concurrency + LOOK_AHEAD })
 
   let kept = 0
   let failuresInARow = 0
-  yield* Stream.fromIterable(yield* findCandidates).pipe(
-    Stream.mapEffect(examine, { concurrency: options.concurrency + LOOK_AHEAD }),
+  yield* examineAll(yield* findCandidates).pipe(
+    Stream.concat(Stream.suspend(() => examineAll(postponed))),
     Stream.runForEachWhile(
       Effect.fnUntraced(function* ({ candidate, found }) {
+        if ("later" in found) {
+          postponed.push({ ...candidate, examine: found.later })
+          return true
+        }
         const outcome = "reason" in found ? found : yield* keeper.keep(candidate, found)
         const result: Examined = {
           title: candidate.title,

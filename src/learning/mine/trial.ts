@@ -36,12 +36,18 @@ export const makeTrial = Effect.fnUntraced(function* (
     Layer.fresh(Snapshots.layer),
     Layer.succeed(Workspace, yield* emptyCopy(tests.directory, origin)),
   )
-  return (tree: string, files?: ReadonlyArray<string>) =>
+  return (tree: string, files?: ReadonlyArray<string>, maxFailures?: number) =>
     Effect.provide(
-      runHiddenTests(tree, hiddenTests, listingCommand(tests.command, files), { borrowed, timeoutSeconds }),
+      runHiddenTests(tree, hiddenTests, listingCommand(tests.command, files, maxFailures), { borrowed, timeoutSeconds }),
       copy,
     )
 })
+
+/** Those of the files that hold the named tests. It is all of them where a test's name does not begin with its file. */
+export const filesWith = (names: ReadonlyArray<string>, files: ReadonlyArray<string>) => {
+  const holders = new Set(names.map((name) => name.split(/::| > /)[0] ?? ""))
+  return [...holders].every((file) => files.includes(file)) ? [...holders] : files
+}
 
 /** Gives a function that makes a task of its scoring, with what a replay needs to set its copies up the same way. */
 export const verifiedIn =

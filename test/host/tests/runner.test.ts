@@ -52,3 +52,8 @@ it.each([
 ])("runs chosen files with `%s`", (command, paths, expected) => {
   expect(listingCommand(command, runnableAmong(command, paths))).toBe(expected)
 })
+
+it("stops after some failures only where the runner counts single tests", () => {
+  expect(listingCommand("pytest", [], 5)).toMatch(/--maxfail=0 .* --maxfail=5$/)
+  expect(listingCommand("jest", [], 5)).toBe(listingCommand("jest"))
+})

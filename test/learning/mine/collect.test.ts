@@ -36,3 +36,13 @@ it.effect("says how far it is every ten seconds while a test hangs, and meanwhil
     expect(lines).toHaveLength(2)
   }),
 )
+
+it.effect("leaves slow candidates until all the others have been tried", () =>
+  withProject({}, function* () {
+    const skip = Effect.succeed({ reason: "untested" })
+    const candidates = [Effect.succeed({ later: skip }), skip].map((examine, id) => ({ id, title: id, examine }))
+    const options = { kind: "synthetic", limit: 50, concurrency: 2, onExamined: () => Effect.void }
+    const { examined } = yield* collect(Effect.succeed(candidates), { command: "true", directory: "" }, options)
+    expect(examined.map(({ title }) => title)).toEqual([1, 0])
+  }),
+)
