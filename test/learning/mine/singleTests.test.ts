@@ -1,6 +1,7 @@
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import { loop } from "../../support/cli.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { fingerprint } from "../support.ts"
@@ -98,6 +99,7 @@ const installed = (folder) => ({ [`${folder}/package.json`]: '{"name": "calc"}',
 it(
   "keeps the project's installed releases from the agent and from its code",
   async () => {
+    needs("sandbox")
     const project = makeProject(
       {
         "package.json": '{"name": "calc"}',
@@ -137,6 +139,7 @@ it(
 it(
   "leaves a release in view if the tests need it, and makes no task of what it holds",
   async () => {
+    needs("sandbox")
     const test = `require("calc-v1")\n${testFile({ adds: "calc.add(2, 3) === 5" })}`
     const files = { "package.json": '{"name": "calc"}', "calc.js": adding, "test/calc.js": test }
     const project = makeProject({ ...files, ...installed("node_modules/calc-v1") }, { git: false })
