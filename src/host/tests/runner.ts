@@ -149,7 +149,12 @@ export const listingCommand = (command: string, files: ReadonlyArray<string> = [
   const chosen = (files.length > 0 && runner.only(args, files)) || args
   // What follows `--` or `-args` is for the tests, and not for the runner.
   const end = chosen.findIndex((word) => word === "--" || word === "-args")
-  const words = chosen.toSpliced(end < 0 ? chosen.length : end, 0, runner.listing, maxFailures && runner.bail ? runner.bail + maxFailures : "")
+  const words = chosen.toSpliced(
+    end < 0 ? chosen.length : end,
+    0,
+    runner.listing,
+    maxFailures && runner.bail ? runner.bail + maxFailures : "",
+  )
   return [...steps, [...program, ...words].filter(Boolean).join(" ")].join(" && ")
 }
 

@@ -38,7 +38,10 @@ export const makeTrial = Effect.fnUntraced(function* (
   )
   return (tree: string, files?: ReadonlyArray<string>, maxFailures?: number) =>
     Effect.provide(
-      runHiddenTests(tree, hiddenTests, listingCommand(tests.command, files, maxFailures), { borrowed, timeoutSeconds }),
+      runHiddenTests(tree, hiddenTests, listingCommand(tests.command, files, maxFailures), {
+        borrowed,
+        timeoutSeconds,
+      }),
       copy,
     )
 })

@@ -56,6 +56,7 @@ it(
 it(
   "makes tasks of today's tested functions, whose code the agent cannot reach, and tells the judge of hidden tests",
   async () => {
+    needs("sandbox")
     const copied =
       "  const words = text.split(' ').filter(Boolean).reverse()\n  return words.map((word) => word.trim()).join(' ')\n"
     const project = makeProject(
