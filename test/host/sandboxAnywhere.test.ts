@@ -64,6 +64,17 @@ describe("the sandbox of this system", () => {
   })
 })
 
+it.live("gives a command's output without colour codes, and masks a secret that they split", () =>
+  withProject(
+    {},
+    function* () {
+      const { output } = yield* run(String.raw`printf '\033[31mFAIL\033[0m deploy-\033[1m1234567\033[0m'`)
+      expect(output).toBe("FAIL [masked secret]")
+    },
+    { env: { DEPLOY_TOKEN: "deploy-1234567" } },
+  ),
+)
+
 it.live("in a container that is declared the boundary, commands and copies run unasked", () => {
   const bin = tempFolder()
   for (const name of ["git", "bash", "node", "rm"])

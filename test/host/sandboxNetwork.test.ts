@@ -62,6 +62,7 @@ describe.runIf(process.platform === "linux")("hosts", () => {
       })
       for (const url of [`a.corp.test:${other}`, `evilcorp.test:${port}`, `127.0.0.1:${port}`])
         expect(yield* get(`http://${url}`), url).not.toContain("served")
+      expect(yield* sh("curl -s quiet.test")).toContain("refused the host quiet.test")
       expect(yield* get("http://other.test")).toMatch(/refused the host other\.test.*sandbox\.hosts/)
     })
   })
@@ -269,7 +270,8 @@ it("has a proxy for macOS that lets allowed hosts through, and no others", async
 })
 
 describe("a failure", () => {
-  const problem = (output) => diagnose({ output, refusedHosts: [], closedPorts: [], isNetworkOpen: false, unkept: [] })
+  const problem = (output, known = {}) =>
+    diagnose({ output, refusedHosts: [], isTest: true, closedPorts: [], unkept: [], ...known })
 
   it.each([
     [
@@ -278,15 +280,43 @@ describe("a failure", () => {
     ],
     ["[6] Couldn't resolve host name (Could not resolve host: index.crates.io)", "host index.crates.io."],
     ["java.net.UnknownHostException: repo.maven.apache.org", "host repo.maven.apache.org."],
+    ["ERROR: Could not find a version that satisfies the requirement six (from versions: none)", "refused a host"],
     ["socket.gaierror: [Errno -2] Name or service not known", "refused a host"],
+    [
+      "curl: (7) Failed to connect to 10.9.8.7 port 5432 after 0 ms",
+      "reach 10.9.8.7:5432. To allow it, add it to sandbox.hosts",
+    ],
+    ["Error: connect ENETUNREACH 10.9.8.7:6379 - Local (0.0.0.0:0)", "reach 10.9.8.7:6379."],
+    ['connection to server at "10.9.8.7", port 5432 failed: Network is unreachable', "reach 10.9.8.7:5432."],
   ])("is put down to the sandbox for %s", (output, expected) => {
+    expect(refusedPorts(output)).toEqual([])
     expect(problem(output)).toContain(expected)
   })
 
-  it.each(["AssertionError: 1 != 2", "getaddrinfo ENOTFOUND nowhere.invalid", "connect ECONNREFUSED 127.0.0.1:1"])(
-    "is not put down to the sandbox for %s",
-    (output) => expect(problem(output)).toBeUndefined(),
-  )
+  it.each([
+    "AssertionError: 1 != 2",
+    "getaddrinfo ENOTFOUND nowhere.invalid",
+    "connect ECONNREFUSED 127.0.0.1:1",
+    "FAILED test_login: 10.9.8.7 was not refused",
+    "ModuleNotFoundError: No module named 'shop'",
+    "FileNotFoundError: [Errno 2] No such file or directory: 'a.txt'",
+    "FAILED test_zerofs.py::test_permissions",
+    "FAILED test_scope.py - name resolution picked the outer variable",
+    "AssertionError: expected 'ENOTFOUND' to be 'EROFS'",
+    "ValueError: unknown host type",
+  ])("is not put down to the sandbox for %s", (output) => expect(problem(output)).toBeUndefined())
+
+  it("names no host where loop answered the look-ups and refused none", () =>
+    expect(problem("getaddrinfo ENOTFOUND api.example.com", { sawLookUps: true })).toBeUndefined())
+
+  it("names a host that was refused without a word to the agent, but does not blame it for a test", () => {
+    const known = { sawLookUps: true, refusedHosts: ["pypi.org"] }
+    expect(problem("It failed.", { ...known, isTest: false })).toContain("refused the host pypi.org")
+    expect(problem("It failed.", known)).toBeUndefined()
+  })
+
+  it("names no port for a refusal that is not a connection's", () =>
+    expect(refusedPorts("FAILED: the login on localhost:5432 was refused")).toEqual([]))
 
   it.each([
     ["12:30:22 Error 111 connecting to localhost:6379. Connection refused.", 6379],

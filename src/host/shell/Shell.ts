@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import { stripVTControlCharacters } from "node:util"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -22,7 +23,7 @@ export type { ShellMode }
 
 export interface CommandResult {
   readonly exitCode: number
-  /** Standard output and error as they were interleaved, cut to a head and a tail, with secrets masked. */
+  /** Standard output and error as they were interleaved, cut to a head and a tail, with no colour codes or secrets. */
   readonly output: string
   /** Set if the command failed and the sandbox seems to be why: the cause and the fix. */
   readonly sandboxProblem?: string
@@ -116,7 +117,8 @@ const make = Effect.gen(function* () {
       ...(shell.hidden ? yield* removeStandInCopies(shell.hidden, command, since) : []),
       ...(Option.isNone(exitCode) ? [`timed out after ${timeoutSeconds} s`] : []),
     ]
-    const output = yield* secrets.screen(capture.text())
+    // Colour codes go first, as one in the middle of a secret would keep it from being masked.
+    const output = yield* secrets.screen(stripVTControlCharacters(capture.text()))
     return { exitCode: Option.getOrElse(exitCode, () => TIMED_OUT), output, notes, isSandboxed: shell.isSandboxed }
   }, Effect.scoped)
 
@@ -151,6 +153,8 @@ const make = Effect.gen(function* () {
           output,
           closedPorts,
           refusedHosts: [...traffic.refused],
+          sawLookUps: network.seesLookUps(),
+          isTest: options.mode === "tests",
           isNetworkOpen,
           unkept: unkeptPaths(workspace),
         })

@@ -58,11 +58,13 @@ export const makeNetwork = Effect.fnUntraced(function* (linux: Effect.Effect<Nam
     )
   const resolverRules = yield* once(writeResolverFiles(false))
 
+  let hasGateway = false
   const gateway = yield* once(
     Effect.gen(function* () {
       const { openGateway } = yield* Effect.promise(() => import("./gateway.ts"))
       const opened = yield* openGateway(yield* linux, permits)
       yield* Effect.zipRight(resolverRules, writeResolverFiles(true))
+      hasGateway = true
       return opened
     }),
   )
@@ -107,6 +109,9 @@ export const makeNetwork = Effect.fnUntraced(function* (linux: Effect.Effect<Nam
       yield* permits.during(access, traffic, isTest)
       yield* open(access?.ask !== undefined)
     }),
+
+    /** Whether `loop` is the name server, and so knows of each refused host. */
+    seesLookUps: () => hasGateway,
 
     /** Of these ports, those that the user's machine listens on and commands cannot reach. */
     closedAmong: (ports: ReadonlyArray<number>) =>
