@@ -35,11 +35,20 @@ const splitVendors = {
     }),
 }
 
+// loop offers none of the tools that OpenAI hosts. Building their schemas would take 6 ms of each start.
+const noHostedTools = {
+  name: "no-hosted-tools",
+  setup: (builder) =>
+    builder.onLoad({ filter: /ai-openai[\\/]dist[\\/]esm[\\/]OpenAiTool\.js$/ }, () => ({
+      contents: "export const getProviderDefinedToolName = () => undefined",
+    })),
+}
+
 await build({
   ...common,
   entryPoints: ["src/app/cli/main.ts"],
   outfile: "dist/cli.cjs",
-  plugins: [splitVendors],
+  plugins: [splitVendors, noHostedTools],
   // Code from V8's cache cannot use import().
   supported: { "dynamic-import": false },
   // Were the launcher to wrap it, it would hold two copies of the source.

@@ -7,8 +7,11 @@ import { isShallow } from "../domain/json.ts"
 /** A key with its letter case and separators taken out: two keys with the same plain form are one. */
 export const plainKey = (key: string) => key.toLowerCase().replace(/[-_ ]/g, "")
 
-const alternatives = (ast: AST.AST): ReadonlyArray<AST.AST> =>
-  AST.isUnion(ast) ? ast.types.flatMap(alternatives) : [ast]
+/** The forms that a value may be written in. `AST.encodedAST` would go through every key, given or not. */
+const alternatives = (ast: AST.AST): ReadonlyArray<AST.AST> => {
+  if (AST.isTransformation(ast) || AST.isRefinement(ast)) return alternatives(ast.from)
+  return AST.isUnion(ast) ? ast.types.flatMap(alternatives) : [ast]
+}
 
 const booleans = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }))
 
@@ -50,5 +53,5 @@ const normalize = (value: unknown, ast: AST.AST, path: string): Either.Either<un
 /** Spells a hand-written document's keys as its schema does. An unknown key is named, with the nearest known one. */
 export const normalizeKeys = (value: unknown, schema: { readonly ast: AST.AST }): Either.Either<unknown, string> =>
   isShallow(value)
-    ? normalize(value, AST.encodedAST(schema.ast), "")
+    ? normalize(value, schema.ast, "")
     : Either.left("a value is nested too deeply, or holds itself.")

@@ -1,4 +1,4 @@
-const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`
+import { shellWord } from "../../host/tests/folder.ts"
 
 /**
  * A line for `Shell` that runs a user's script. Outside values reach it only as variables and as `$0`, `$1`…,
@@ -13,8 +13,8 @@ export const scriptLine = (options: {
 }): string => {
   const { script, folder, variables, words = [], inputFile = "/dev/null" } = options
   const assignments = Object.entries(variables).flatMap(([name, value]) =>
-    value !== undefined && /^[a-z_]\w*$/i.test(name) ? `${name}=${quoted(value)}` : [],
+    value !== undefined && /^[a-z_]\w*$/i.test(name) ? `${name}=${shellWord(value)}` : [],
   )
-  const run = [...assignments, "bash -c --", ...[script, ...words].map(quoted), `<${quoted(inputFile)}`]
-  return `cd ${quoted(folder)} && ${run.join(" ")}`
+  const run = [...assignments, "bash -c --", ...[script, ...words].map(shellWord), `<${shellWord(inputFile)}`]
+  return `cd ${shellWord(folder)} && ${run.join(" ")}`
 }

@@ -1,7 +1,7 @@
 // The bin, built as CommonJS. It runs the bundle from V8's compiled code, which halves start-up. That code was saved by
 // an earlier run, or else by the build: see scripts/precompile.mjs.
-import { channel } from "node:diagnostics_channel"
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { setFlagsFromString } from "node:v8"
 import { Script } from "node:vm"
 import { loopFolders } from "../../host/folders.ts"
 
@@ -22,9 +22,31 @@ const quietly = <A>(operation: () => A): A | undefined => {
   }
 }
 
+/**
+ * Flags for V8, each with its usual value and with ours. `loop` mostly waits, so it gains little from a heap that grows
+ * fast, or from machine code for what start-up runs only a few times. Later versions of Node optimize less eagerly.
+ */
+const flags = [
+  ["--semi-space-growth-factor", 2, 1],
+  ["--heap-growing-percent", 0, 20],
+  ["--regexp-tier-up-ticks", 1, 50],
+  ...(process.version.startsWith("v20.") ? [["--interrupt-budget", 67_584, 1_000_000]] : []),
+]
+const USUAL_FLAGS = flags.map(([name, usual]) => `${name}=${usual}`).join(" ")
+const OUR_FLAGS = flags.map(([name, , ours]) => `${name}=${ours}`).join(" ")
+
+/** For whatever reads or writes compiled code: V8 rejects it under flags other than it was saved with, Node's own too. */
+const withUsualFlags = <A>(operation: () => A): A => {
+  setFlagsFromString(USUAL_FLAGS)
+  try {
+    return operation()
+  } finally {
+    setFlagsFromString(OUR_FLAGS)
+  }
+}
+
 /** The scripts that this user has no compiled code for, by the file to save it in. */
 const unsaved = new Map<string, Script>()
-let hasChangedFlags = false
 
 const sourceOf = (file: string) => readFileSync(`${__dirname}/${file}`, "latin1")
 
@@ -34,7 +56,7 @@ const run = (file: string, source: string, kind = ""): unknown => {
   const saved = `${folder}/${build}-${name}${kind}`
   const own = quietly(() => readFileSync(saved))
   const cachedData = own ?? quietly(() => readFileSync(`${__dirname}/compiled/${name}`))
-  const script = new Script(source, { filename: file, cachedData })
+  const script = withUsualFlags(() => new Script(source, { filename: file, cachedData }))
   if (!own || script.cachedDataRejected) unsaved.set(saved, script)
   const module = { exports: {} }
   script.runInThisContext()(load, module, module.exports, `${__dirname}/${file}`)
@@ -49,30 +71,24 @@ const saveCode = () => {
     renameSync(`${path}.${process.pid}`, path)
   }
 }
-process.on("exit", (code) => code <= 1 && unsaved.size > 0 && !hasChangedFlags && quietly(saveCode))
+process.on("exit", (code) => code <= 1 && unsaved.size > 0 && quietly(() => withUsualFlags(saveCode)))
 
-// `loop` mostly waits, so a heap that grows slowly costs it little. That is asked for only at the model's first
-// answer, and not by a run with code to save: V8 rejects code that was compiled under other flags, Node's own included.
-const responses = channel("http.client.response.finish")
-const saveMemory = () => {
-  responses.unsubscribe(saveMemory)
-  if (unsaved.size > 0) return
-  hasChangedFlags = true
-  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=20")
-}
-responses.subscribe(saveMemory)
+const modules = new Map<string, unknown>()
+const once = (name: string, make: () => unknown) => modules.get(name) ?? modules.set(name, make()).get(name)
+
+const requireNow = (name: string) => once(name, () => withUsualFlags(() => require(name))) as Record<PropertyKey, unknown>
+// The source loads some of Node's modules this way, to put that off.
+const { getBuiltinModule } = process
+process.getBuiltinModule = (name: string) => once(name, () => withUsualFlags(() => getBuiltinModule(name))) as never
 
 const slowToLoad = /^node:(child_process|crypto|fs\/promises|readline|stream\/|timers\/)/
-const vendors = new Map<string, unknown>()
 
 /** The bundle's `require`. Node's heavier modules load when something of theirs is first used. */
 const load = (name: string): unknown => {
   if (slowToLoad.test(name))
-    return Object.create(new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : require(name)[key]) }))
-  if (!START_UP_VENDORS.includes(name)) return require(name)
-  if (!vendors.has(name))
-    vendors.set(name, run(name, `(function (require, module, exports, __filename) {${sourceOf(name)}\n})`))
-  return vendors.get(name)
+    return Object.create(new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : requireNow(name)[key]) }))
+  if (!START_UP_VENDORS.includes(name)) return requireNow(name)
+  return once(name, () => run(name, `(function (require, module, exports, __filename) {${sourceOf(name)}\n})`))
 }
 
 // Effect reads a stack trace as it loads, which would make V8 index every line of the bundle.
