@@ -41,3 +41,8 @@ it("has no circle of imports", () => {
 it("never takes a module of Effect apart as an object, which would keep all of it in the bundle", () => {
   expect(files.filter((file) => /\} = (Schema|Effect|Stream|Layer)$/m.test(read(join("src", file))))).toEqual([])
 })
+
+it("lets at most eight files outside host import node:fs", () => {
+  const direct = files.filter((file) => !file.startsWith("host/") && /from "node:fs/.test(read(join("src", file))))
+  expect(direct.length, direct.join(" ")).toBeLessThanOrEqual(8)
+})

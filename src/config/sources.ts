@@ -34,7 +34,9 @@ export const makeSource = (origin: string, raw: unknown): Either.Either<Source, 
   Either.gen(function* () {
     if (!Predicate.isRecord(raw)) return yield* Either.left("expected lines of `key: value`")
     const values = withoutBlankNames((yield* normalizeKeys(raw, SettingsSchema)) as SettingsInput)
-    yield* Either.mapLeft(Schema.decodeUnknownEither(SettingsSchema)(values), explain)
+    // Each flag is a source, and the whole schema would fill in every default for each.
+    const given = SettingsSchema.pick(...(Object.keys(values) as Array<keyof SettingsInput>))
+    yield* Either.mapLeft(Schema.decodeUnknownEither(given)(values), explain)
     if (!values.providers) return { origin, values }
     const unknown = Object.keys(values.providers).find((name) => !providerName(name))
     if (unknown) return yield* Either.left(`unknown provider "${unknown}". For a server of your own, use "compat".`)

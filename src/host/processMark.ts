@@ -10,8 +10,13 @@ const startTime = (pid: number): string => {
   }
 }
 
+let ownMark: string | undefined
+
 /** Stands for this process in a file's name, so that others can tell when the file has been abandoned. */
-export const processMark = (): string => `${process.pid}-${startTime(process.pid)}`
+export const processMark = (): string => {
+  ownMark ??= `${process.pid}-${startTime(process.pid)}`
+  return ownMark
+}
 
 /** Whether the process whose mark starts this name is still running. */
 export const isRunning = (marked: string): boolean => {
