@@ -1,7 +1,7 @@
-import { relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { argumentsOf, type ToolCall } from "../domain/Message.ts"
+import { relative, resolve } from "../domain/path.ts"
 import { Workspace } from "../host/Workspace.ts"
 import type { ConversationService } from "./context/Conversation.ts"
 import { Instructions } from "./context/Instructions.ts"

@@ -52,6 +52,4 @@ const normalize = (value: unknown, ast: AST.AST, path: string): Either.Either<un
 
 /** Spells a hand-written document's keys as its schema does. An unknown key is named, with the nearest known one. */
 export const normalizeKeys = (value: unknown, schema: { readonly ast: AST.AST }): Either.Either<unknown, string> =>
-  isShallow(value)
-    ? normalize(value, schema.ast, "")
-    : Either.left("a value is nested too deeply, or holds itself.")
+  isShallow(value) ? normalize(value, schema.ast, "") : Either.left("a value is nested too deeply, or holds itself.")

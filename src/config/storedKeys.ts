@@ -1,8 +1,8 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { Environment } from "../domain/Environment.ts"
 import { SetupError } from "../domain/errors.ts"
+import { join } from "../domain/path.ts"
 import type { SettingsValue } from "../domain/Settings.ts"
 import { decodeText } from "../domain/text.ts"
 import {

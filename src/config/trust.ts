@@ -1,6 +1,6 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { join } from "../domain/path.ts"
 import { sha256 } from "../host/hash.ts"
 import { Workspace } from "../host/Workspace.ts"
 import { document } from "../storage/records.ts"

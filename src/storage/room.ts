@@ -1,3 +1,4 @@
+// biome-ignore lint/style/noRestrictedImports: FileSystem has no statfs
 import { accessSync, constants, existsSync, statfsSync } from "node:fs"
 import { tmpdir } from "node:os"
 import * as Effect from "effect/Effect"

@@ -1,4 +1,3 @@
-import { relative } from "node:path"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { startBrief } from "../agent/context/brief.ts"
@@ -8,6 +7,7 @@ import { type Knowledge, knowledgeInUse, onlyLessons, systemPromptWith } from ".
 import type { Action, Round, TestRun } from "../domain/Episode.ts"
 import type { SetupError } from "../domain/errors.ts"
 import type { Image } from "../domain/Message.ts"
+import { relative } from "../domain/path.ts"
 import { Settings } from "../domain/Settings.ts"
 import { hasCriteria, type Task } from "../domain/Task.ts"
 import { paragraphs } from "../domain/text.ts"

@@ -1,6 +1,6 @@
-import { relative } from "node:path"
 import * as Effect from "effect/Effect"
 import { Approver } from "../agent/tools/Approver.ts"
+import { relative } from "../domain/path.ts"
 import { offersShell, Settings } from "../domain/Settings.ts"
 import type { Task } from "../domain/Task.ts"
 import { Sandbox } from "../host/sandbox/Sandbox.ts"

@@ -1,7 +1,7 @@
-import { join } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import type { Entry, FactFile } from "../../domain/Knowledge.ts"
+import { join } from "../../domain/path.ts"
 import { bullets, paragraphs } from "../../domain/text.ts"
 import { sha256 } from "../../host/hash.ts"
 import { isInside } from "../../host/paths.ts"

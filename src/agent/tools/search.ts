@@ -1,7 +1,7 @@
-import { basename, dirname, join, relative, resolve } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { basename, dirname, join, relative, resolve } from "../../domain/path.ts"
 import { plural } from "../../domain/text.ts"
 import { splitNul } from "../../host/git.ts"
 import { isInside } from "../../host/paths.ts"

@@ -1,4 +1,3 @@
-import { isAbsolute } from "node:path"
 import { Readable, Writable } from "node:stream"
 import type { AgentContext, InitializeResponse } from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
@@ -8,6 +7,7 @@ import * as FiberSet from "effect/FiberSet"
 import * as Scope from "effect/Scope"
 import manifest from "../../../package.json" with { type: "json" }
 import { SetupError } from "../../domain/errors.ts"
+import { isAbsolute } from "../../domain/path.ts"
 import { stateLayer } from "../../layers.ts"
 import type { ModelFailure } from "../../model/Models.ts"
 import { listSessions } from "../../storage/sessions.ts"

@@ -1,4 +1,3 @@
-import { resolve } from "node:path"
 import type {
   ContentBlock,
   ToolCall as EditorCall,
@@ -7,6 +6,7 @@ import type {
   ToolKind,
 } from "@agentclientprotocol/sdk"
 import { argumentsOf, type ToolCall } from "../../domain/Message.ts"
+import { resolve } from "../../domain/path.ts"
 import { printable } from "../../domain/text.ts"
 import { describeCall } from "../cli/describe.ts"
 

@@ -1,5 +1,6 @@
 // The bin, built as CommonJS. It runs the bundle from V8's compiled code, which halves start-up. That code was saved by
 // an earlier run, or else by the build: see scripts/precompile.mjs.
+// biome-ignore lint/style/noRestrictedImports: it runs before Effect is loaded
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { setFlagsFromString } from "node:v8"
 import { Script } from "node:vm"
@@ -76,7 +77,8 @@ process.on("exit", (code) => code <= 1 && unsaved.size > 0 && quietly(() => with
 const modules = new Map<string, unknown>()
 const once = (name: string, make: () => unknown) => modules.get(name) ?? modules.set(name, make()).get(name)
 
-const requireNow = (name: string) => once(name, () => withUsualFlags(() => require(name))) as Record<PropertyKey, unknown>
+const requireNow = (name: string) =>
+  once(name, () => withUsualFlags(() => require(name))) as Record<PropertyKey, unknown>
 // The source loads some of Node's modules this way, to put that off.
 const { getBuiltinModule } = process
 process.getBuiltinModule = (name: string) => once(name, () => withUsualFlags(() => getBuiltinModule(name))) as never

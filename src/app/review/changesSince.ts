@@ -1,5 +1,5 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { join } from "../../domain/path.ts"
 import { git, splitNul } from "../../host/git.ts"
 import { hiddenAmong } from "../../host/secrets/hidden.ts"
 import { Workspace } from "../../host/Workspace.ts"

@@ -1,6 +1,6 @@
-import { basename, dirname, extname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { basename, dirname, extname, join, resolve } from "../../domain/path.ts"
 import { isA } from "../../host/files.ts"
 import { TaskKind } from "../mine/store.ts"
 import { ReplaySettings } from "../replay/Replay.ts"

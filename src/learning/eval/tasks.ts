@@ -1,7 +1,7 @@
-import { join, relative } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { SetupError } from "../../domain/errors.ts"
+import { join, relative } from "../../domain/path.ts"
 import { oneLine } from "../../domain/text.ts"
 import { orSetupError } from "../../host/files.ts"
 import { entriesOf, treeOf } from "../../host/snapshots/entries.ts"

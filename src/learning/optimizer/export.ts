@@ -1,4 +1,3 @@
-import { basename, dirname, join, relative } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -16,6 +15,7 @@ import { entriesInUse, knowledgeInUse, readExported, stillHolds, textsOf } from 
 import { messageOf, SetupError } from "../../domain/errors.ts"
 import { randomName } from "../../domain/id.ts"
 import type { Entry } from "../../domain/Knowledge.ts"
+import { basename, dirname, join, relative } from "../../domain/path.ts"
 import { git } from "../../host/git.ts"
 import { isInside } from "../../host/paths.ts"
 import { Workspace } from "../../host/Workspace.ts"

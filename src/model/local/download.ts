@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto"
-import { createReadStream, createWriteStream, existsSync, statSync } from "node:fs"
-import { rename, rm } from "node:fs/promises"
-import { basename } from "node:path"
+// biome-ignore lint/style/noRestrictedImports: gigabytes are piped from a socket to the disk that the engine reads
+import { createReadStream, createWriteStream, existsSync, promises, statSync } from "node:fs"
 import { pipeline } from "node:stream/promises"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import { emit } from "../../domain/Event.ts"
 import { messageOf, SetupError } from "../../domain/errors.ts"
+import { basename } from "../../domain/path.ts"
 import { exclusively } from "./exclusively.ts"
 import { getFromHub, type HubFile } from "./hub.ts"
 
@@ -60,8 +60,8 @@ const fetchFile = Effect.fnUntraced(function* (file: HubFile, path: string) {
     Effect.raceFirst(Effect.forever(Effect.andThen(showProgress, Effect.sleep("200 millis")))),
   )
   const keep = attempt(async (signal) => {
-    if (await isIntact(file, part, signal)) return rename(part, path)
-    await rm(part)
+    if (await isIntact(file, part, signal)) return promises.rename(part, path)
+    await promises.rm(part)
     throw new SetupError({ message: `${name} came damaged, and was deleted. Run loop again to download it afresh.` })
   })
   yield* Effect.mapError(Effect.all([transfer, showProgress, keep]), (error) =>

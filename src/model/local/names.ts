@@ -1,7 +1,7 @@
-import { basename, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type { Variables } from "../../domain/Environment.ts"
 import { SetupError } from "../../domain/errors.ts"
+import { basename, resolve } from "../../domain/path.ts"
 import { isA } from "../../host/files.ts"
 import { expandHome } from "../../host/paths.ts"
 

@@ -1,6 +1,6 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { Environment } from "../../domain/Environment.ts"
+import { join } from "../../domain/path.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { exec } from "../../host/exec.ts"
 import { exists, listFolder, TEMP_SUFFIX } from "../../host/files.ts"

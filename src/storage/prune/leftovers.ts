@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os"
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { join } from "../../domain/path.ts"
 import { listFolder, TEMP_SUFFIX } from "../../host/files.ts"
 import { isRunning } from "../../host/processMark.ts"
 import { statOf } from "../../host/snapshots/restore.ts"

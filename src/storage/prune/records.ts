@@ -1,7 +1,7 @@
-import { basename, join } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import { basename, join } from "../../domain/path.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { exists, isA, listFolder } from "../../host/files.ts"
 import { Workspace } from "../../host/Workspace.ts"

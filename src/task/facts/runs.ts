@@ -1,8 +1,8 @@
-import { basename } from "node:path"
 import * as Either from "effect/Either"
 import { parse } from "shell-quote"
 import type { Action } from "../../domain/Episode.ts"
 import { argumentsOf } from "../../domain/Message.ts"
+import { basename } from "../../domain/path.ts"
 import { shellWord } from "../../host/tests/folder.ts"
 import { isTestFile } from "../judge/evidence.ts"
 

@@ -1,7 +1,7 @@
-import { basename, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
+import { basename, join, relative } from "../../domain/path.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Workspace, type WorkspaceValue } from "../../host/Workspace.ts"
 import { StoredPath, UNFINISHED } from "../../storage/changes.ts"

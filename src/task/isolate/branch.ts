@@ -1,5 +1,5 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { join } from "../../domain/path.ts"
 import { oneLine } from "../../domain/text.ts"
 import { joinNul } from "../../host/git.ts"
 import { Secrets } from "../../host/Secrets.ts"

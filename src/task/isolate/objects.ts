@@ -1,6 +1,6 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { notice } from "../../domain/Event.ts"
+import { join } from "../../domain/path.ts"
 import { plural } from "../../domain/text.ts"
 import { treeOfFiles } from "../../host/snapshots/extraFiles.ts"
 import { applyGitChanges } from "../../host/snapshots/gitState.ts"

@@ -1,5 +1,5 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { join } from "../../domain/path.ts"
 import { findIgnored } from "../../host/dependencies.ts"
 import { exists } from "../../host/files.ts"
 import { splitNul } from "../../host/git.ts"

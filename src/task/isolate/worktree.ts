@@ -1,8 +1,9 @@
+// biome-ignore lint/style/noRestrictedImports: it lays out a worktree's files for git, on the real disk
 import * as fs from "node:fs"
 import { availableParallelism } from "node:os"
-import { basename, dirname, join } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import { basename, dirname, join } from "../../domain/path.ts"
 import { lendBuildOutput } from "../../host/buildOutput.ts"
 import { dependenciesAmong, linkDependencies } from "../../host/dependencies.ts"
 import { onDisk, removeFolder } from "../../host/disk.ts"

@@ -1,5 +1,5 @@
-import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import { join } from "../../domain/path.ts"
 import { deniedToRead } from "../../host/secrets/denied.ts"
 import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Workspace } from "../../host/Workspace.ts"

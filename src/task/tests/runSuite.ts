@@ -1,6 +1,6 @@
-import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import { networkAccess } from "../../agent/tools/permission.ts"
+import { join, relative } from "../../domain/path.ts"
 import { Settings } from "../../domain/Settings.ts"
 import type { TestCase } from "../../domain/TestCase.ts"
 import { Secrets } from "../../host/Secrets.ts"

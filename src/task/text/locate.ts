@@ -1,6 +1,6 @@
-import { basename } from "node:path"
 import * as Arr from "effect/Array"
 import { type Definition, endOfBlock, languageOf } from "../../domain/definitions.ts"
+import { basename } from "../../domain/path.ts"
 import type { TestFailure } from "../../domain/public.ts"
 import type { Source } from "./sources.ts"
 import { relevance, termsOf } from "./terms.ts"

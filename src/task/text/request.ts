@@ -1,7 +1,7 @@
-import { extname } from "node:path"
 import * as Arr from "effect/Array"
 import { indentOf, languageOf } from "../../domain/definitions.ts"
 import type { Message } from "../../domain/Message.ts"
+import { extname } from "../../domain/path.ts"
 import { clipMiddle, oneLine, paragraphs } from "../../domain/text.ts"
 import { type Failure, type Place, placesIn } from "./locate.ts"
 import { docstringOf } from "./merge.ts"

@@ -1,5 +1,5 @@
-import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
+import { dirname } from "../../domain/path.ts"
 import { plural } from "../../domain/text.ts"
 import {
   type GitChange,

@@ -1,7 +1,7 @@
-import { basename } from "node:path"
 import * as Effect from "effect/Effect"
 import { readTextFile, visibleNames } from "../../../config/files.ts"
 import { isYes, type MarkdownDocument, parseFrontMatter } from "../../../config/frontMatter.ts"
+import { basename } from "../../../domain/path.ts"
 import { decodeText } from "../../../domain/text.ts"
 import { exists } from "../../../host/files.ts"
 import { LESSONS_START, withoutExportedLessons } from "../../context/exportedLessons.ts"

@@ -1,7 +1,7 @@
-import { basename, dirname, join, posix, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { closest } from "fastest-levenshtein"
 import { SetupError } from "../../../domain/errors.ts"
+import { basename, dirname, join, resolve } from "../../../domain/path.ts"
 import { oneLine } from "../../../domain/text.ts"
 import { exists } from "../../../host/files.ts"
 import { git, splitNul } from "../../../host/git.ts"
@@ -40,7 +40,7 @@ export const withoutPassword = (text: string): string => text.replace(/(?<=https
 
 const chooseFolder = (files: ReadonlyArray<string>, { url, folder }: Remote) => {
   const all = files.filter((file) => isSkillFile(basename(file))).map(dirname)
-  const wanted = posix.join(folder ?? ".", ".").replace(/\/$/, "")
+  const wanted = join(folder ?? ".", ".").replace(/\/$/, "")
   if (all.includes(wanted)) return Effect.succeed(wanted)
   // By its last name too, so that a catalog entry outlives a move within its repository.
   const [first, ...others] = folder ? all.filter((each) => basename(each) === basename(wanted)) : all

@@ -1,6 +1,6 @@
-import { basename, dirname, join, relative } from "node:path"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
+import { basename, dirname, join, relative } from "../../../domain/path.ts"
 import { isInside } from "../../../host/paths.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { ToolError } from "../Tool.ts"

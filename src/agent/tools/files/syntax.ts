@@ -1,8 +1,8 @@
-import { delimiter, extname, isAbsolute } from "node:path"
 import type { ParserPlugin } from "@babel/parser"
 import * as Effect from "effect/Effect"
 import stripJsonComments from "strip-json-comments"
 import { Environment } from "../../../domain/Environment.ts"
+import { extname, isAbsolute } from "../../../domain/path.ts"
 import { decodeText, oneLine } from "../../../domain/text.ts"
 import { exec } from "../../../host/exec.ts"
 import { isInside } from "../../../host/paths.ts"
@@ -68,8 +68,8 @@ const program =
   (input) =>
     Effect.gen(function* () {
       const { root } = yield* Workspace
-      const folders = ((yield* Environment).PATH ?? "").split(delimiter)
-      const PATH = folders.filter((folder) => isAbsolute(folder) && !isInside(root, folder)).join(delimiter)
+      const folders = ((yield* Environment).PATH ?? "").split(":")
+      const PATH = folders.filter((folder) => isAbsolute(folder) && !isInside(root, folder)).join(":")
       const { stderr } = yield* exec(name, args, { cwd: "/", env: { PATH }, input })
       const [, line, message] = /^<standard input>:(\d+):\d+: (.*)/m.exec(stderr) ?? []
       return message ? { message, line: Number(line) } : undefined

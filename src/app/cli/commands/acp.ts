@@ -1,4 +1,4 @@
-import { resolve } from "node:path"
+import { resolve } from "../../../domain/path.ts"
 import { serve } from "../../acp/serve.ts"
 import { type acpFlags, type Parsed, testFlagOf } from "../flags.ts"
 

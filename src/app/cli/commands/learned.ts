@@ -1,6 +1,6 @@
-import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { SetupError } from "../../../domain/errors.ts"
+import { resolve } from "../../../domain/path.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { stateLayer } from "../../../layers.ts"
 import { exportLessons } from "../../../learning/optimizer/export.ts"

@@ -1,5 +1,5 @@
-import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
+import { join, resolve } from "../../../domain/path.ts"
 import { Workspace } from "../../../host/Workspace.ts"
 import { stateLayer } from "../../../layers.ts"
 import { readReport } from "../../../learning/report/data.ts"
