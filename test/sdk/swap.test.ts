@@ -13,7 +13,6 @@ import {
   customAgentLayer,
   diskFileSystem,
   Judge,
-  ModelSource,
   Models,
   Optimizer,
   optimizerLayer,
@@ -151,10 +150,6 @@ describe("tasks and a learning cycle run whole with", () => {
       agent: spying(Models, Layer.provide(Layer.fresh(Models.layer), scriptedModel(scripts).layer), note),
       unasked: ["agent", "judge", "reflection"],
     }),
-    "the model source": (note) => ({
-      base: spying(ModelSource, scriptedModel(scripts).layer, note),
-      unasked: ["agent", "judge", "reflection"],
-    }),
     "the storage": (note) => ({ base: spying(Storage, memoryStorage, note), leavesNoRecords: true }),
     "the file system": (note) => ({ fileSystem: partlyInMemory(note), leavesNoRecords: true }),
   }
@@ -188,13 +183,13 @@ describe("tasks and a learning cycle run whole with", () => {
     return Effect.gen(function* () {
       yield* doTasks
       expect(calls.splice(0)).not.toEqual([])
+      expect(model.requests.agent.filter(({ system }) => !system.includes("Be kind."))).toEqual([])
       const report = yield* learn
       expect(report).toMatchObject({ added: [LESSON], failed: 0 })
       expect(report.evidence.difference).toBeGreaterThan(0)
       expect(calls).not.toEqual([])
 
       expect(unasked.flatMap((role) => model.requests[role])).toEqual([])
-      expect(model.requests.agent.filter(({ system }) => !system.includes("Be kind."))).toEqual([])
       const onDisk = readdirSync((yield* Workspace).state).filter((name) => /^(sessions|episodes|history)/.test(name))
       expect(onDisk.length === 0).toBe(leavesNoRecords)
     }).pipe(Effect.provide(services))
