@@ -17,6 +17,7 @@ import type { Tool } from "./agent/tools/Tool.ts"
 import { Tools } from "./agent/tools/Tools.ts"
 import { type Config, loadConfig } from "./config/load.ts"
 import type { Source } from "./config/sources.ts"
+import { notice } from "./domain/Event.ts"
 import type { SetupError } from "./domain/errors.ts"
 import { Settings } from "./domain/Settings.ts"
 import { provideDefaults } from "./domain/services.ts"
@@ -37,6 +38,9 @@ import { Judge } from "./task/judge/Judge.ts"
 
 /** The settings in force, with where each came from. */
 export class LoadedConfig extends Context.Tag("loop/LoadedConfig")<LoadedConfig, Config>() {}
+
+/** Tells the user what was left out of the config, such as settings that wait for `loop trust`. */
+export const warnOfConfig = Effect.flatMap(LoadedConfig, ({ warning }) => (warning ? notice(warning) : Effect.void))
 
 /** A folder and its stored state. It reads no config, so it works where that is broken. */
 export const stateLayer = (directory: string, fileSystem = diskFileSystem) =>

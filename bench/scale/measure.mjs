@@ -17,12 +17,13 @@ const model = await serveModel((body) => {
   if (role === "judge") return JSON.stringify({ score: 9, critique: "Fine." })
   if (role === "reflection") return "```\n- Run the tests.\n```"
   lastRequest = body
-  return calls[requests.push(performance.now()) - 1] ?? "Done."
+  const number = requests.push(performance.now()) - 1
+  return (Array.isArray(calls) ? calls[number] : calls(JSON.parse(body))) ?? "Done."
 })
 export const agentModel = model.flags
 export const models = [...agentModel, "-j", "compat/judge", "-r", "compat/reflection"]
 
-/** Sets what the agent's model replies, in turn. After those it says "Done.". */
+/** Sets what the agent's model replies, as a list or as a function of the request. Otherwise it says "Done.". */
 const willReply = (script) => {
   calls = script
   requests = []

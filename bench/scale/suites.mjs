@@ -21,10 +21,13 @@ const acpTask = ["Do it.", /9\/10.*passed/s]
 /** One judged task through each front end. `script` gives the model's calls. */
 const everywhere = (what, script, { flags = [], options = {} } = {}) => ({
   [`\`run\`, ${what}`]: () => task(script(), flags),
-  "The library, the same": () => library(script(), options),
-  "The UI, the same": () => inUi([uiTask], script(), flags),
-  "ACP, the same": () => overAcp([acpTask], script(), flags),
+  [`The library, ${what}`]: () => library(script(), options),
+  [`The UI, ${what}`]: () => inUi([uiTask], script(), flags),
+  [`ACP, ${what}`]: () => overAcp([acpTask], script(), flags),
 })
+
+/** For attempts, whose requests come in no fixed order. */
+const eachChanges = ({ messages }) => (messages.at(-1).role === "user" ? change() : undefined)
 
 const noFindings = JSON.stringify({ summary: "Nothing to note.", findings: [] })
 
@@ -45,7 +48,7 @@ const files = (count) => {
     "A shell step": () => lastStep([shell("true"), shell("echo again")], /again/),
     "A shell step that writes a file": () => lastStep([change(), shell("date +%N | tee now.txt")], /\d/),
     "A `search` step with one match": () => lastStep([change(), call("search", { pattern: "^fixed" })], /fix.txt/),
-    "A `glob` step that matches all": () => lastStep([change(), call("glob", { pattern: "**/*.txt" })], /\d files/),
+    "A `glob` step that matches all": () => lastStep([change(), call("glob", { pattern: "**/*.txt" })], /f\d+\.txt/),
     ...everywhere("a task of one write", () => [change()]),
     "`undo`": undo,
     "`rewind 2`": () => command(["rewind", "2"]),
@@ -63,7 +66,9 @@ const copies = (count) => {
   write(experiment, "name: one\ntasks:\n  - { name: a, task: Do it., test: 'true' }\nvariants:\n  - { name: a }\n")
   return {
     "`run --isolate`, a task of one write": () => task([change()], ["--isolate"]),
+    "`run --attempts 2`, the same": () => task(eachChanges, ["--attempts", "2"]),
     "`review` of that": reviews["`review`"],
+    "`eval --estimate`": () => command(["eval", experiment, "--fresh", "--estimate", ...models], /1 run|1 replay/),
     "`eval`, one replay": () => command(["eval", experiment, "--fresh", ...models]),
     "`mine`, one commit": () => forget(projects) ?? command(["mine", "--no-llm", "--test", "sh fix.test.sh"]),
   }
@@ -123,6 +128,7 @@ const tests = (count) => {
   commit("Add tests")
   return {
     ...everywhere("a task of one write", () => [change()]),
+    ...everywhere("three attempts at it", () => eachChanges, { flags: ["--attempts", "3"], options: { attempts: 3 } }),
     "`run`, where a tenth failed before": () => {
       write("broken", "")
       return task([change()], [], /"excused":true/).finally(() => forget(join(root, "broken")))

@@ -9,8 +9,8 @@ import * as Usage from "@effect/cli/Usage"
 import * as Effect from "effect/Effect"
 import manifest from "../../../package.json" with { type: "json" }
 import { paragraphs } from "../../domain/text.ts"
-import { type CommandLine, type CommandTree, nameOf } from "./guard.ts"
 import { table } from "./output.ts"
+import { type CommandLine, type CommandTree, nameOf } from "./route.ts"
 
 const plain = (span: Span): string => {
   if (span._tag === "Sequence") return plain(span.left) + plain(span.right)

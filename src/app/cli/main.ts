@@ -6,10 +6,10 @@ import * as Option from "effect/Option"
 import { exitCodes } from "../../domain/Task.ts"
 import { concludeFailure, resultWithoutWork } from "../../task/conclude.ts"
 import { loop } from "./commands/index.ts"
-import { route } from "./guard.ts"
 import { print, report } from "./output.ts"
 import { parse } from "./parse.ts"
 import { hasShownResult, jsonRenderer } from "./render.ts"
+import { route } from "./route.ts"
 
 const line = route(loop, process.argv.slice(2))
 

@@ -7,7 +7,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import { SetupError } from "../../domain/errors.ts"
-import { type CommandLine, inOrder } from "./guard.ts"
+import { inOrder } from "./guard.ts"
+import type { CommandLine } from "./route.ts"
 
 const help = Effect.promise(() => import("./help.ts"))
 

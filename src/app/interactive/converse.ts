@@ -4,9 +4,9 @@ import * as Layer from "effect/Layer"
 import type * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import { Conversation } from "../../agent/context/Conversation.ts"
-import { Events, notice } from "../../domain/Event.ts"
+import { Events } from "../../domain/Event.ts"
 import { User, type UserService } from "../../host/User.ts"
-import { LoadedConfig, projectLayer } from "../../layers.ts"
+import { projectLayer, warnOfConfig } from "../../layers.ts"
 import { Optimizer } from "../../learning/optimizer/Optimizer.ts"
 import { Meter } from "../../model/Meter.ts"
 import { Models } from "../../model/Models.ts"
@@ -31,8 +31,7 @@ export type FrontEnd = { readonly show: Show; readonly ui?: TerminalUi["Type"] }
 /** A script goes on without a model, as its next line may well be `/model`. */
 const opening = Effect.gen(function* () {
   const { state, refresh } = yield* Interaction
-  const { warning } = yield* LoadedConfig
-  if (warning) yield* notice(warning)
+  yield* warnOfConfig
   yield* showWhereItWas
   const models = yield* Models
   state.exitCode = yield* showingFailure(

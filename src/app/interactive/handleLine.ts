@@ -1,6 +1,5 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import { closest, distance } from "fastest-levenshtein"
 import { expandCommand } from "../../agent/extensions/commands/expand.ts"
 import { findCommands } from "../../agent/extensions/commands/find.ts"
 import { notice } from "../../domain/Event.ts"
@@ -8,17 +7,11 @@ import { SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
 import type { ModelFailure } from "../../model/Models.ts"
 import { concludeFailure } from "../../task/conclude.ts"
+import { nearest } from "../cli/guard.ts"
 import { builtIn, commandOf, listCommands, otherNames } from "./commands/index.ts"
 import { Interaction } from "./Interaction.ts"
 import type { Request } from "./parseLine.ts"
 import { runShellLine } from "./shellLine.ts"
-
-/** A command that the name starts, or that is a slip of the finger away. */
-const guessFor = (name: string, names: ReadonlyArray<string>): string | undefined => {
-  const nearest = closest(name, names)
-  const isSlip = distance(name, nearest) <= 2 && name[0] === nearest[0]
-  return names.find((each) => each.startsWith(name)) ?? (isSlip ? nearest : undefined)
-}
 
 const runCommand = Effect.fnUntraced(function* (name: string, typed: string) {
   const interaction = yield* Interaction
@@ -33,7 +26,7 @@ const runCommand = Effect.fnUntraced(function* (name: string, typed: string) {
   }
   const guess =
     otherNames.get(name.toLowerCase()) ??
-    guessFor(
+    nearest(
       name.toLowerCase(),
       (yield* listCommands).map((each) => each.name),
     )

@@ -1,8 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { notice } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
-import { customAgentLayer, LoadedConfig } from "../../layers.ts"
+import { customAgentLayer, warnOfConfig } from "../../layers.ts"
 import { recoverAtStart } from "../../task/isolate/recoverAtStart.ts"
 import { runTask } from "../../task/runTask.ts"
 import { fromCustomTool } from "./customTool.ts"
@@ -15,8 +14,7 @@ const isolation = Effect.promise(() => import("../../task/isolate/runIsolated.ts
 export const openAgent = Effect.fnUntraced(function* (options: AgentOptions) {
   const base = yield* Layer.build(optionsLayer(options))
   yield* Effect.provide(recoverAtStart(options.directory ?? "."), base)
-  const { warning } = yield* Effect.provide(LoadedConfig, base)
-  if (warning) yield* notice(warning)
+  yield* Effect.provide(warnOfConfig, base)
 
   const tools = yield* Effect.forEach(options.tools ?? [], fromCustomTool)
   const agent = customAgentLayer({ tools, systemPrompt: options.systemPrompt })

@@ -5,8 +5,8 @@ import { parse as splitShell } from "shell-quote"
 import { describe, expect, it } from "vitest"
 import manifest from "../../../package.json" with { type: "json" }
 import { loop } from "../../../src/app/cli/commands/index.ts"
-import { flagsOf, nameOf, route } from "../../../src/app/cli/guard.ts"
 import { readLine } from "../../../src/app/cli/parse.ts"
+import { flagsOf, nameOf, route } from "../../../src/app/cli/route.ts"
 import { parseLine } from "./support.ts"
 
 const root = join(import.meta.dirname, "../../..")
@@ -106,6 +106,7 @@ describe("a command line", () => {
     ["run fix --wizard", "Unknown flag --wizard"],
     ["run fix --yes=no", "--yes takes no value"],
     ["run fix --test --yes", "--test needs a value"],
+    ["run fix --test --yes --test x", "--test needs a value"],
     ["run fix --success", "--success needs a value"],
     ["run fix --sandbox maybe", '--sandbox takes on, off, not "maybe"'],
     ["run fix -t many -i few", /--max-iterations.*\n--max-turns/],
@@ -115,7 +116,7 @@ describe("a command line", () => {
     ["login groq gsk-secret", /^Too many arguments. Usage: loop login \[<name>\] \[flags\]$/],
     ["histroy", 'Unknown command "histroy". Did you mean "history"?'],
     ["fix the parser", "To run a task: loop run TASK"],
-    ["learned drop 1", 'Unknown command "drop". See `loop learned --help`.'],
+    ["learned remove 1", 'Unknown command "remove". See `loop learned --help`.'],
     ["--completions csh", "--completions takes bash, zsh, fish"],
   ])("`loop %s` is refused with the cause", async (line, cause) => {
     expect((await parseLine(splitShell(line))).error.message).toMatch(cause)
@@ -140,9 +141,12 @@ describe("the help", () => {
     }
   })
 
-  it.each(["help run", "-h run", "run fix it -h", "-p --bad --help"])("is what `loop %s` gives", async (line) => {
-    expect((await parseLine(splitShell(line))).text).toMatch(/^Usage: loop run <task>\.\.\. \[flags\]/)
-  })
+  it.each(["help run", "help help run", "-h run", "run fix it -h", "-p --bad --help"])(
+    "is what `loop %s` gives",
+    async (line) => {
+      expect((await parseLine(splitShell(line))).text).toMatch(/^Usage: loop run <task>\.\.\. \[flags\]/)
+    },
+  )
 
   it.each(["-v", "--version", "run --version"])("gives way to the version for `loop %s`", async (line) => {
     expect((await parseLine(splitShell(line))).text).toBe(manifest.version)

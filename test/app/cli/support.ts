@@ -2,8 +2,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import { loop } from "../../../src/app/cli/commands/index.ts"
-import { route } from "../../../src/app/cli/guard.ts"
 import { parse } from "../../../src/app/cli/parse.ts"
+import { route } from "../../../src/app/cli/route.ts"
 
 const innermost = (values) =>
   values.subcommand && Option.isSome(values.subcommand) ? innermost(values.subcommand.value[1]) : values

@@ -10,7 +10,7 @@ import { diskFileSystem } from "../../../host/fileSystem.ts"
 import { exists } from "../../../host/files.ts"
 import { Scratch } from "../../../host/Scratch.ts"
 import { Snapshots } from "../../../host/snapshots/Snapshots.ts"
-import { LoadedConfig, projectLayer, replayerLayer, stateLayer } from "../../../layers.ts"
+import { projectLayer, replayerLayer, stateLayer, warnOfConfig } from "../../../layers.ts"
 import {
   EXPERIMENT_FILE,
   type Experiment,
@@ -90,8 +90,7 @@ export const run = Effect.fnUntraced(function* (flags: Flags) {
     ...flags.overrides.map((source) => withFirstModel(source, experiment)),
   ]
   return yield* Effect.gen(function* () {
-    const { warning } = yield* LoadedConfig
-    if (warning) yield* notice(warning)
+    yield* warnOfConfig
     if (flags.estimate) return yield* showEstimate(experiment, flags)
     return yield* Effect.provide(runAndShow(experiment, flags), replayerLayer(flags.queue))
   }).pipe(Effect.provide(Layer.provideMerge(evalLayer, projectLayer(flags.directory, sources))))

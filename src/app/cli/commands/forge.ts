@@ -8,9 +8,9 @@ import { forge, formatForged } from "../../../learning/forge/forge.ts"
 import { ModelSource } from "../../../model/ModelSource.ts"
 import { Models } from "../../../model/Models.ts"
 import { forgeAgentFlags, type forgeFlags, type Parsed } from "../flags.ts"
-import { route } from "../guard.ts"
 import { print, printJson } from "../output.ts"
 import { parse } from "../parse.ts"
+import { route } from "../route.ts"
 
 const runForge = Effect.fnUntraced(function* ({ brief, output, noLlm }: Parsed<typeof forgeAgentFlags>) {
   return yield* forge({ brief, output, useModel: !noLlm, directory: (yield* Workspace).directory })

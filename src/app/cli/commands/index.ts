@@ -9,8 +9,8 @@ import { Events } from "../../../domain/Event.ts"
 import type { ModelFailure } from "../../../model/Models.ts"
 import { recoverAtStart } from "../../../task/isolate/recoverAtStart.ts"
 import * as Flags from "../flags.ts"
-import { withSubcommands } from "../guard.ts"
 import { makeTextRenderer } from "../render.ts"
+import { withSubcommands } from "../route.ts"
 
 /** A command has said how it went, and ends with a code other than 0. */
 export class NonZeroExit extends Data.TaggedError("NonZeroExit")<{ readonly code: number }> {}

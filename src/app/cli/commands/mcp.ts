@@ -2,12 +2,11 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Event } from "../../../domain/Event.ts"
 import { printable } from "../../../domain/text.ts"
-import { LoadedConfig, outsideLayer, projectLayer } from "../../../layers.ts"
+import { outsideLayer, projectLayer, warnOfConfig } from "../../../layers.ts"
 import { serve } from "../../mcp/serve.ts"
 import { makeMcpTools } from "../../mcp/tools.ts"
 import { describeEvent } from "../describe.ts"
 import { type mcpFlags, type Parsed, testFlagOf } from "../flags.ts"
-import { report } from "../output.ts"
 
 const describe = (event: Event) =>
   printable(
@@ -18,8 +17,7 @@ const describe = (event: Event) =>
 
 export const run = (flags: Parsed<typeof mcpFlags>) =>
   Effect.gen(function* () {
-    const { warning } = yield* LoadedConfig
-    if (warning) yield* report(warning)
+    yield* warnOfConfig
     yield* serve(makeMcpTools({ isolate: flags.isolate, test: testFlagOf(flags) }), describe)
   }).pipe(
     Effect.provide(

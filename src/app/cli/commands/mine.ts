@@ -1,14 +1,13 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { notice } from "../../../domain/Event.ts"
 import { resolve } from "../../../domain/path.ts"
 import { Settings } from "../../../domain/Settings.ts"
 import { exitCodes } from "../../../domain/Task.ts"
 import { plural } from "../../../domain/text.ts"
 import { Sandbox } from "../../../host/sandbox/Sandbox.ts"
 import { Snapshots } from "../../../host/snapshots/Snapshots.ts"
-import { LoadedConfig, projectLayer } from "../../../layers.ts"
+import { projectLayer, warnOfConfig } from "../../../layers.ts"
 import { formatExamined, formatMining, formatNextStep, formatProgress, tasksOf } from "../../../learning/mine/format.ts"
 import { type MineOptions, mine } from "../../../learning/mine/mine.ts"
 import { groupOf, kindOf, type MinedTask } from "../../../learning/mine/store.ts"
@@ -76,8 +75,7 @@ const entryOf = Effect.fnUntraced(function* (mined: MinedTask) {
 
 export const run = ({ directory, overrides, ...flags }: Parsed<typeof mineFlags>) =>
   Effect.gen(function* () {
-    const { warning } = yield* LoadedConfig
-    if (warning) yield* notice(warning)
+    yield* warnOfConfig
     const say = flags.json ? report : print
     const options: MineOptions = {
       kind: flags.synthetic ? "synthetic" : "commit",

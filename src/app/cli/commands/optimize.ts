@@ -1,10 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { notice } from "../../../domain/Event.ts"
 import { Settings } from "../../../domain/Settings.ts"
 import { exitCodes } from "../../../domain/Task.ts"
 import { plural } from "../../../domain/text.ts"
-import { LoadedConfig, optimizerOn, projectLayer } from "../../../layers.ts"
+import { optimizerOn, projectLayer, warnOfConfig } from "../../../layers.ts"
 import { formatCycle, formatWork } from "../../../learning/optimizer/format.ts"
 import { Optimizer } from "../../../learning/optimizer/Optimizer.ts"
 import type { CycleReport, Work } from "../../../learning/optimizer/Report.ts"
@@ -27,8 +26,7 @@ const showProgress = (budget: number) => {
 
 export const run = ({ directory, overrides, ...flags }: Parsed<typeof optimizeFlags>) =>
   Effect.gen(function* () {
-    const { warning } = yield* LoadedConfig
-    if (warning) yield* notice(warning)
+    yield* warnOfConfig
     const { max_replays, max_cost_per_day, min_episodes, interval } = (yield* Settings).optimizer
     const optimizer = yield* Optimizer
     const onReport = (cycle: CycleReport) => (flags.json ? printJson(cycle) : print(formatCycle(cycle)))

@@ -1,11 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Conversation } from "../../../agent/context/Conversation.ts"
-import { notice } from "../../../domain/Event.ts"
 import { exitCodes } from "../../../domain/Task.ts"
 import { formatSpend } from "../../../domain/Usage.ts"
 import { User } from "../../../host/User.ts"
-import { hostLayer, LoadedConfig, outsideLayer, projectLayer, userAgentLayer } from "../../../layers.ts"
+import { hostLayer, outsideLayer, projectLayer, userAgentLayer, warnOfConfig } from "../../../layers.ts"
 import { Models } from "../../../model/Models.ts"
 import { runTask } from "../../../task/runTask.ts"
 import { type Finding, severities, taskFor } from "../../review/findings.ts"
@@ -30,8 +29,7 @@ export const run = (flags: Parsed<typeof reviewFlags>) =>
   Effect.gen(function* () {
     const { base, commit, failOn: level } = flags
     const test = testFlagOf(flags)
-    const { warning } = yield* LoadedConfig
-    if (warning) yield* notice(warning)
+    yield* warnOfConfig
 
     const review = yield* reviewChange({ base, commit }, test).pipe(
       Effect.provide(Layer.fresh(Layer.merge(hostLayer, Models.layer))),

@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Conversation } from "../../../agent/context/Conversation.ts"
-import { Events, notice } from "../../../domain/Event.ts"
+import { Events } from "../../../domain/Event.ts"
 import { SetupError } from "../../../domain/errors.ts"
 import { toRemember } from "../../../domain/Knowledge.ts"
 import { paragraphs, tagged } from "../../../domain/text.ts"
 import { User } from "../../../host/User.ts"
-import { LoadedConfig, outsideLayer, projectLayer, userAgentLayer } from "../../../layers.ts"
+import { outsideLayer, projectLayer, userAgentLayer, warnOfConfig } from "../../../layers.ts"
 import { runTask } from "../../../task/runTask.ts"
 import { type Parsed, type runFlags, testFlagOf } from "../flags.ts"
 import { readContextFile, readPipedInput } from "../input.ts"
@@ -58,8 +58,7 @@ export const run = (flags: Parsed<typeof runFlags>) => {
     Layer.provideMerge(isUserThere() ? Layer.succeed(User, lineUser(askOnTerminal)) : Layer.empty),
   )
   const running = Effect.gen(function* () {
-    const { warning } = yield* LoadedConfig
-    if (warning) yield* notice(warning)
+    yield* warnOfConfig
     const task = yield* readTask(flags)
     const { result } = flags.isolate
       ? yield* (yield* isolation).runIsolated(userAgentLayer, task)
