@@ -12,7 +12,7 @@ import { Approver } from "./agent/tools/Approver.ts"
 import { ask } from "./agent/tools/ask.ts"
 import { builtInTools, type ToolServices } from "./agent/tools/builtIn.ts"
 import { Files } from "./agent/tools/files/Files.ts"
-import type { Hooks } from "./agent/tools/Hooks.ts"
+import { Hooks, type HooksService } from "./agent/tools/Hooks.ts"
 import type { Tool } from "./agent/tools/Tool.ts"
 import { Tools } from "./agent/tools/Tools.ts"
 import { type Config, loadConfig } from "./config/load.ts"
@@ -33,6 +33,7 @@ import { WriteLog } from "./host/WriteLog.ts"
 import { ModelSource } from "./model/ModelSource.ts"
 import { Models } from "./model/Models.ts"
 import { diskStorage } from "./storage/disk.ts"
+import { Storage } from "./storage/Storage.ts"
 import { AgentBuilder, type AgentServices } from "./task/AgentBuilder.ts"
 import { Judge } from "./task/judge/Judge.ts"
 
@@ -123,9 +124,23 @@ export const agentLayer = Layer.merge(
   Layer.fresh(Conversation.inMemory),
 )
 
+/** After each task that had lessons, the live results are checked against those from before them. */
+const watchingLessons = Layer.effect(
+  Hooks,
+  Effect.zipWith(Hooks, Effect.context<Storage | Secrets>(), (hooks, all): HooksService => {
+    const watch = Effect.promise(() => import("./learning/optimizer/liveResults.ts")).pipe(
+      Effect.flatMap(({ watchLiveResults }) => Effect.provide(watchLiveResults, Context.pick(Storage, Secrets)(all))),
+    )
+    return {
+      ...hooks,
+      afterTask: (result) => Effect.zipRight(hooks.afterTask(result), result.generation > 0 ? watch : Effect.void),
+    }
+  }),
+)
+
 /** The user's own agent. It has no `Conversation`: a front end adds one, which then outlasts an isolated task. */
 export const customAgentLayer = <R = never>(options: Additions<R> & ServerOptions) =>
-  agentWith(askingAgentLayer(options), Extensions.layer(options))
+  agentWith(askingAgentLayer(options), Layer.provideMerge(watchingLessons, Extensions.layer(options)))
 
 /** The same, with no tools or prompt of an embedder's. */
 export const userAgentLayer = customAgentLayer({})

@@ -19,6 +19,7 @@ const options = {
   "first-seed": { ...text, default: "0" },
   budget: text,
   tasks: text,
+  reflections: text,
   "no-gate": { type: "boolean", default: false },
   json: { type: "boolean", default: false },
 } as const
@@ -33,6 +34,7 @@ const Flags = Schema.Struct({
   "first-seed": Count,
   budget: Schema.optional(Count),
   tasks: Schema.optional(Count.pipe(Schema.positive())),
+  reflections: Schema.optional(Count),
   "no-gate": Schema.Boolean,
   json: Schema.Boolean,
 })
@@ -55,6 +57,7 @@ const main = Effect.gen(function* () {
     gate: !flags["no-gate"],
     budget: flags.budget ?? defaults.budget,
     tasks: flags.tasks ?? defaults.tasks,
+    reflections: flags.reflections ?? Number.POSITIVE_INFINITY,
   }
 
   const seeds = Arr.makeBy(flags.seeds, (index) => flags["first-seed"] + index)

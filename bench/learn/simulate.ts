@@ -5,7 +5,7 @@ import { Backend, type ScoredRun, type TrainingTask } from "../../src/learning/o
 import { CycleCalls, makeCycleCalls } from "../../src/learning/optimizer/strategy/CycleCalls.ts"
 import { search } from "../../src/learning/optimizer/strategy/gepa/search.ts"
 import { initialState } from "../../src/learning/optimizer/strategy/LearningState.ts"
-import type { Lessons } from "../../src/learning/optimizer/strategy/lessonList.ts"
+import { type Lessons, parseLessons } from "../../src/learning/optimizer/strategy/lessonList.ts"
 import { type CycleInput, lifelongDefaults, runCycle } from "../../src/learning/optimizer/strategy/runCycle.ts"
 
 /** What `createWorld` returns; the header of world.mjs describes it. */
@@ -25,6 +25,8 @@ export interface Settings {
   readonly gate: boolean
   readonly budget: number
   readonly tasks: number
+  /** The most reflection calls that a cycle plans for. */
+  readonly reflections: number
 }
 
 const isBullet = (line: string) => line.startsWith("- ")
@@ -38,12 +40,14 @@ const readInstruction = (world: World) => {
   }
 }
 
-const labOf = (world: World, textOf: (lessons: Lessons) => string) => {
-  const answer = <A>(get: () => A) => Effect.asSome(Effect.sync(get))
+const backendOf = (world: World, textOf: (lessons: Lessons) => string, reflections: number) => {
+  const reply = (get: () => string) => Effect.sync(() => parseLessons(get()))
   return Backend.of({
-    replay: ({ taskId, lessons }) => answer(() => world.rollout(textOf(lessons), taskId)),
-    reflect: ({ prompt }) => answer(() => world.reflect(prompt)),
-    agree: ({ lists }) => answer(() => ["```", ...world.agree(withTiesWon(lists).map(asBullets)), "```"].join("\n")),
+    replay: ({ taskId, lessons }) => Effect.asSome(Effect.sync(() => world.rollout(textOf(lessons), taskId))),
+    reflect: ({ prompt }) => reply(() => world.reflect(prompt)),
+    agree: ({ lists }) => reply(() => ["```", ...world.agree(withTiesWon(lists).map(asBullets)), "```"].join("\n")),
+    // The world has no prices, so reflection is held to a number of calls only if that is asked for.
+    limitReflection: () => Effect.succeed({ calls: reflections, promptLength: 48_000 }),
   })
 }
 
@@ -73,7 +77,7 @@ export const simulateUser = Effect.fnUntraced(function* (world: World, seed: num
       state = result.state
       return result.outcome._tag === "Promoted" ? result.outcome.lessons : lessons
     },
-    Effect.provideService(Backend, labOf(world, textOf)),
+    Effect.provideService(Backend, backendOf(world, textOf, settings.reflections)),
   )
 
   let lessons: Lessons = start
@@ -83,6 +87,7 @@ export const simulateUser = Effect.fnUntraced(function* (world: World, seed: num
   for (const [cycle, ids] of batches.entries()) {
     const tasks = ids.map((id) => ({
       id,
+      group: id,
       replayable: true,
       live: { ...world.rollout(textOf(lessons), id), comparable: true, lessons },
     }))

@@ -217,6 +217,8 @@ export const rewindFlags = {
 
 export const optimizeFlags = {
   once: toggle("once", "Run one cycle on the tasks that there are. Without it, keep watching for new tasks."),
+  estimate: toggle("estimate", "Give the replays, dollars and time that one cycle would take, and spend nothing."),
+  yes: toggle("yes", "Do not ask before spending."),
   overrides: overrides(
     setting("optimizer.max_replays", text("budget", "N", "The most replays in a cycle. Default: 50.")),
     setting("optimizer.strategy", choice("strategy", ["lessons", "gepa"], "How to draft. Default: lessons.")),

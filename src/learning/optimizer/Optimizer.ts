@@ -3,7 +3,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { notice } from "../../domain/Event.ts"
-import { messageOf } from "../../domain/errors.ts"
+import { messageOf, type SetupError } from "../../domain/errors.ts"
 import { Settings } from "../../domain/Settings.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Workspace } from "../../host/Workspace.ts"
@@ -12,7 +12,8 @@ import { Storage } from "../../storage/Storage.ts"
 import { Replayer } from "../replay/Replayer.ts"
 import { type CycleOptions, cycle } from "./cycle.ts"
 import { formatAllowance, formatCycle } from "./format.ts"
-import { readOptimizerState, updateOptimizerState } from "./OptimizerState.ts"
+import { type Mode, readOptimizerState, updateOptimizerState } from "./OptimizerState.ts"
+import { type CycleEstimate, estimateCycle } from "./plan.ts"
 import type { CycleReport } from "./Report.ts"
 
 export interface WatchOptions extends Omit<CycleOptions, "mode"> {
@@ -23,6 +24,8 @@ export interface WatchOptions extends Omit<CycleOptions, "mode"> {
 export interface OptimizerService {
   /** Runs one cycle now. `{ mode: "once" }` takes whatever tasks there are. */
   readonly cycle: (options: CycleOptions) => Effect.Effect<CycleReport, ModelFailure>
+  /** What that cycle is likely to take. It spends nothing. */
+  readonly estimate: (mode: Mode) => Effect.Effect<CycleEstimate, SetupError>
   /** Runs a cycle whenever enough new tasks have come in. It outlives its own errors, and ends by interruption. */
   readonly watch: (options?: WatchOptions) => Effect.Effect<never>
   /** `watch`, unless `optimizer.enabled` is off. Fork it; it speaks only through `notice` events. */
@@ -48,7 +51,7 @@ const make = Effect.gen(function* () {
   const look = ({ onReport = (report) => notice(formatCycle(report)), ...progress }: WatchOptions) =>
     Effect.gen(function* () {
       const report = yield* runOne({ mode: "lifelong", ...progress })
-      if (report.outcome === "paused") return report.reason
+      if (report.outcome === "paused" || report.outcome === "reflection-failed") return report.reason
       if (report.outcome !== "busy" && report.outcome !== "too-few-tasks") yield* onReport(report)
       return null
     }).pipe(
@@ -70,7 +73,8 @@ const make = Effect.gen(function* () {
   })
 
   const onStart = () => Effect.ignore(Effect.provide(announceOnce, services))
-  return Optimizer.of({ cycle: runOne, watch, background: enabled ? watch({ onStart }) : Effect.void })
+  const estimate = (mode: Mode) => Effect.provide(estimateCycle(mode), services)
+  return Optimizer.of({ cycle: runOne, estimate, watch, background: enabled ? watch({ onStart }) : Effect.void })
 })
 
 /** The third loop: drafts lessons from recorded tasks, and promotes a draft only when replays prove it better. */

@@ -28,12 +28,16 @@ export const noWork: Work = {
 
 /** How a cycle ended, as `loop optimize --json` prints it. The diff is that of the promotion, or else of the draft. */
 export interface CycleReport extends Work, LessonDiff {
-  /** `paused`: the day's money ran out. `busy`: another process is running a cycle. */
-  readonly outcome: "promoted" | "not-proven" | "no-gain" | "too-few-tasks" | "paused" | "busy"
+  /**
+   * `paused`: the day's money ran out, or is too little for a cycle. `busy`: another process is running a cycle.
+   * `reflection-failed`: no reply of the reflection model could be used.
+   */
+  readonly outcome: "promoted" | "not-proven" | "no-gain" | "too-few-tasks" | "paused" | "busy" | "reflection-failed"
   /** What the outcome alone does not say. */
   readonly reason: string | null
   /** The one in use now. */
   readonly generation: number
   readonly evidence: Comparison | null
+  /** The replays that it planned for: `max_replays`, or fewer where the tasks or the money allow no more. */
   readonly budget: number
 }

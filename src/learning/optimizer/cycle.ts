@@ -1,142 +1,141 @@
 import * as Effect from "effect/Effect"
-import { conditionsOf } from "../../domain/Episode.ts"
-import { SetupError } from "../../domain/errors.ts"
-import { newId } from "../../domain/id.ts"
 import { Settings } from "../../domain/Settings.ts"
-import { canJudge } from "../../model/catalog.ts"
-import { Models } from "../../model/Models.ts"
-import { historyAfter, recentHistory } from "../../storage/episodes.ts"
 import { lessonsInUse } from "../../storage/lessons.ts"
 import { Storage } from "../../storage/Storage.ts"
-import { minedId, readMined } from "../mine/store.ts"
-import { Replayer, replaySettings } from "../replay/Replayer.ts"
-import { currentGeneration, deriveGeneration, diffLessons, type LessonSet, switchGeneration } from "./generations.ts"
-import { type Mode, type Plan, readOptimizerState, updateOptimizerState } from "./OptimizerState.ts"
+import { Replayer } from "../replay/Replayer.ts"
+import { deriveGeneration, diffLessons, switchGeneration } from "./generations.ts"
+import {
+  answersOf,
+  type Mode,
+  type Plan,
+  readOptimizerState,
+  type Unit,
+  updateOptimizerState,
+} from "./OptimizerState.ts"
+import { fitCycle, type Planned, planFor, priceToday, stillStands, waitingTasks } from "./plan.ts"
 import { type CycleReport, noWork, type Work } from "./Report.ts"
-import { answersOf, makeRealBackend } from "./realBackend.ts"
-import { Backend } from "./strategy/Backend.ts"
-import type { Promoted } from "./strategy/CycleOutcome.ts"
-import { sameLessons } from "./strategy/lessonList.ts"
+import { makeRealBackend } from "./realBackend.ts"
+import { Backend, testable } from "./strategy/Backend.ts"
+import type { Comparison } from "./strategy/gate.ts"
+import { type Lessons, sameLessons } from "./strategy/lessonList.ts"
 import { type CycleResult, runCycle } from "./strategy/runCycle.ts"
-import { loadTasks } from "./tasks.ts"
 
 export interface CycleOptions {
   readonly mode: Mode
-  /** Runs when there is work to do, before anything is spent. */
-  readonly onStart?: (tasks: number) => Effect.Effect<void>
+  /** Runs when there is work to do, before anything is spent on it. */
+  readonly onStart?: (tasks: number, replays: number) => Effect.Effect<void>
   readonly onProgress?: (work: Work) => Effect.Effect<void>
 }
 
-/** `once` takes the latest tasks. `lifelong` works through a backlog in order, a batch a cycle. */
-const MAX_TASKS = { once: 200, lifelong: 30 }
-
-const waitingTasks = Effect.fnUntraced(function* (mode: Mode) {
-  if (mode === "once") {
-    const ids = (yield* recentHistory(MAX_TASKS.once)).recent.map(({ id }) => id)
-    const mined = (yield* readMined).filter(({ heldOut }) => !heldOut).map(minedId)
-    return [...mined, ...ids].slice(-MAX_TASKS.once)
-  }
-  const { min_episodes } = (yield* Settings).optimizer
-  const newer = yield* historyAfter((yield* readOptimizerState).lastTask)
-  return newer.slice(0, Math.max(min_episodes, MAX_TASKS.lifelong)).map(({ id }) => id)
-})
-
-/** The lessons that a plan set out to beat are still in use, or gave way to its own promotion. */
-const stillStands = (plan: Plan, current: LessonSet) =>
-  current.cycle === plan.id || sameLessons(plan.learned, current.learned)
-
-/** Takes up the plan of a cycle that was cut short, unless its answers no longer hold. */
-const planFor = Effect.fnUntraced(function* (mode: Mode, tasks: ReadonlyArray<string>) {
-  const { plans, state } = yield* readOptimizerState
-  const current = yield* currentGeneration
-  const model = (yield* (yield* Models).modelFor("agent")).id
-  const conditions = conditionsOf(replaySettings(yield* Settings))
-  // A plan that nothing was spent on is not worth missing the newer tasks for.
-  const earlier = (yield* answersOf(mode).read).length > 0 ? plans[mode] : undefined
-  if (earlier?.model === model && earlier.conditions === conditions && stillStands(earlier, current)) return earlier
-
-  const { pinned, learned } = current
-  const plan: Plan = { id: yield* newId, cycles: state.cycles, model, conditions, tasks, pinned, learned }
-  yield* answersOf(mode).remove
-  yield* updateOptimizerState(() => ({ plans: { ...plans, [mode]: plan } }))
-  return plan
-})
+/** Ten times the tasks that a cycle looks back over. */
+const MAX_TESTED = 2000
 
 /** Gives the generation, or nothing if the user changed the learned lessons meanwhile: the evidence is then about others. */
-const promote = Effect.fnUntraced(function* (plan: Plan, { lessons, evidence }: typeof Promoted.Type) {
+const promote = Effect.fnUntraced(function* (plan: Plan, learned: Lessons, evidence: Comparison | undefined) {
   let stands = false
   const { generation } = yield* switchGeneration((current) => {
     stands = stillStands(plan, current)
     return stands && current.cycle !== plan.id
-      ? deriveGeneration(current, { origin: "promoted", learned: lessons, evidence, cycle: plan.id })
+      ? deriveGeneration(current, { origin: "promoted", learned, evidence, cycle: plan.id, model: plan.model })
       : Effect.succeed(current)
   })
   return stands ? { generation } : undefined
 })
 
 /** Promotes first and forgets the plan last, so that after a kill in between the cycle ends again, for free. */
-const conclude = Effect.fnUntraced(function* (mode: Mode, plan: Plan, result: CycleResult) {
-  const { outcome, state } = result
-  if (outcome._tag === "TooFewTasks") {
-    yield* answersOf(mode).remove
-    const reason = `Found ${outcome.tasks} that can be used; a cycle needs ${outcome.needed}.`
-    return { outcome: "too-few-tasks", reason } as const
-  }
-  if (mode === "once" && !result.draft)
-    return { outcome: "not-proven", reason: "The budget is too small to test a draft. Raise --budget." } as const
-
-  const promoted = outcome._tag === "Promoted" && (yield* promote(plan, outcome))
-  const draft = outcome._tag === "Promoted" ? outcome.lessons : (result.draft ?? state.draft)
-  const { evidence } = outcome
-  yield* updateOptimizerState(({ plans, lastTask, state: before }) => ({
+const conclude = Effect.fnUntraced(function* (mode: Mode, plan: Plan, result: CycleResult, unit: Unit) {
+  const { outcome, state, draft } = result
+  const evidence = "evidence" in outcome && outcome.evidence ? { ...outcome.evidence, unit } : undefined
+  const promoted = outcome._tag === "Promoted" && (yield* promote(plan, draft, evidence))
+  yield* updateOptimizerState(({ plans, lastTask, tested = {}, state: before }) => ({
     state: { ...state, cycles: before.cycles + 1 },
+    model: plan.model,
     // Tasks that the lessons in use were learned from are no longer new. Those that came in meanwhile still are.
     lastTask: mode === "lifelong" || promoted ? plan.tasks.at(-1) : lastTask,
+    tested: { ...tested, [plan.model]: [...(tested[plan.model] ?? []), ...result.tested].slice(-MAX_TESTED) },
     plans: { ...plans, [mode]: undefined },
     draft: promoted ? { lessons: state.draft, rival: draft } : { lessons: draft, rival: plan.learned, evidence },
   }))
   yield* answersOf(mode).remove
 
   const shown = { evidence: evidence ?? null, ...diffLessons(plan.learned, draft) }
-  if (sameLessons(plan.learned, draft)) {
-    const reason = evidence ? "The draft fell behind, and was dropped." : "No change was drafted."
-    return { outcome: "no-gain", reason, ...shown } as const
-  }
-  if (outcome._tag === "NoGain") return { outcome: "no-gain", ...shown } as const
-  if (outcome._tag === "NotProvenYet") return { outcome: "not-proven", ...shown } as const
+  if (sameLessons(plan.learned, draft))
+    return { outcome: "no-gain", reason: "No change was drafted.", ...shown } as const
+  const reason = result.failedCrossValidation
+    ? "Drafts were not far enough ahead on tasks that they had not read."
+    : null
+  if (outcome._tag === "NoGain") return { outcome: "no-gain", reason, ...shown } as const
+  if (outcome._tag === "NotProvenYet") return { outcome: "not-proven", reason, ...shown } as const
   if (promoted) return { outcome: "promoted", ...promoted, ...shown } as const
   return { outcome: "not-proven", reason: "The lessons in use were changed while the draft was being tested." } as const
 }, Effect.uninterruptible)
 
+const savePlan = (mode: Mode, plan: Plan) =>
+  updateOptimizerState(({ plans }) => ({ plans: { ...plans, [mode]: plan } }))
+
+type RealBackend = Effect.Effect.Success<ReturnType<typeof makeRealBackend>>
+
+/** A guessed price is a poor reason to cut a plan, so where it would, one replay is made to find the real one. */
+const findPrice = Effect.fnUntraced(function* (mode: Mode, planned: Planned, wanted: number, real: RealBackend) {
+  const { plan, tasks } = planned
+  if (plan.price) return plan.price
+  const { price, isAssumed } = yield* priceToday
+  const [task] = testable(tasks)
+  if (!task || !isAssumed || (price.replays ?? wanted) >= wanted) return price
+  // That replay counts against the budget. The smallest cycle has none to spare, and leaves it to the day's cap.
+  const rest = (yield* Settings).optimizer.max_replays - 1
+  const unlimited = { ...price, dollars: 0, replays: undefined }
+  if ((yield* fitCycle(mode, planned, { ...price, replays: rest })).refusal) return unlimited
+  yield* Effect.ignore(real.backendAt(unlimited).replay({ key: "price", taskId: task.id, lessons: plan.learned }))
+  const found = (yield* priceToday).price
+  return { ...found, replays: Math.min(found.replays ?? rest, rest) }
+})
+
 const learn = Effect.fnUntraced(function* ({ mode, onStart, onProgress = () => Effect.void }: CycleOptions) {
-  const { strategy, max_replays: budget, min_episodes: newTasks } = (yield* Settings).optimizer
+  const { strategy, min_episodes } = (yield* Settings).optimizer
   if (!(yield* (yield* Storage).tryLock("optimizer"))) return { outcome: "busy" } as const
   const waiting = yield* waitingTasks(mode)
   if (waiting.length === 0) return { outcome: "too-few-tasks", reason: "No new task has been recorded." } as const
-  if (mode === "lifelong" && waiting.length < newTasks) {
-    const reason = `Found ${waiting.length} that are new; a cycle starts at ${newTasks}.`
+  if (mode === "lifelong" && waiting.length < min_episodes) {
+    const reason = `Found ${waiting.length} that are new; a cycle starts at ${min_episodes}.`
     return { outcome: "too-few-tasks", reason } as const
   }
 
   yield* (yield* Replayer).prepare
-  // A model that is set up wrongly should say so before any replay is paid for.
-  const models = yield* Effect.forEach(["agent", "judge", "reflection"] as const, (yield* Models).modelFor)
-  // A look at the UI must not use up the project's real tasks, or leave a draft of nonsense.
-  if (!models.every(({ id }) => canJudge(id)))
-    return yield* new SetupError({ message: "Nothing can be learned with echo. Name a real model." })
-  const plan = yield* planFor(mode, waiting)
-  const { pinned, learned, cycles } = plan
-  const tasks = yield* loadTasks(plan)
-  const state = { ...(yield* readOptimizerState).state, cycles }
-  const { backend, work, stoppedBy } = yield* makeRealBackend({ mode, tasks, plan, onProgress })
+  const planned = yield* planFor(mode, waiting)
+  const { plan, tasks, newTasks } = planned
+  const wanted = yield* fitCycle(mode, planned)
+  // A plan whose tasks have gone must not keep the next cycle from taking newer ones.
+  if (!planned.isResumed || wanted.refusal?.outcome === "too-few-tasks") yield* answersOf(mode).remove
+  if (wanted.refusal) return wanted.refusal
 
-  if (onStart) yield* onStart(tasks.length)
-  const cycle = runCycle({ mode, strategy, state, lessons: learned, pinned, tasks, budget, newTasks, seed: 0 })
-  const result = yield* Effect.provideService(cycle, Backend, backend)
-  const stop = stoppedBy()
-  if (stop?._tag === "LimitReached") return { outcome: "paused", reason: stop.message, ...work() } as const
+  yield* savePlan(mode, plan)
+  const real = yield* makeRealBackend({ mode, tasks, plan, onProgress })
+  const price = yield* findPrice(mode, planned, wanted.replays, real)
+  const { replays: budget, refusal } = yield* fitCycle(mode, planned, price)
+
+  const run = Effect.gen(function* () {
+    // A resumed cycle must make the same calls, so it keeps the price that it was planned at.
+    yield* savePlan(mode, { ...plan, price })
+    if (onStart) yield* onStart(tasks.length, budget)
+    const { state: stored, model = plan.model } = yield* readOptimizerState
+    // A trial with one model says nothing about another.
+    const state = { ...stored, cycles: plan.cycles, trial: model === plan.model ? stored.trial : undefined }
+    const { pinned, learned: lessons } = plan
+    const cycle = runCycle({ mode, strategy, state, lessons, pinned, tasks, budget, newTasks, seed: 0 })
+    return yield* Effect.provideService(cycle, Backend, real.backendAt(price))
+  })
+  const result = refusal || real.stoppedBy() ? undefined : yield* run
+
+  const stop = real.stoppedBy()
+  const work = { ...real.work(), ...(result && { budget: Math.max(budget, real.work().replays) }) }
+  if (stop?._tag === "LimitReached") return { outcome: "paused", reason: stop.message, ...work } as const
+  if (stop?._tag === "ReflectionFailed") return { outcome: "reflection-failed", reason: stop.message, ...work } as const
   if (stop) return yield* stop
-  return { ...(yield* conclude(mode, plan, result)), ...work() }
+  return {
+    ...(result ? yield* conclude(mode, plan, result, real.unit) : { outcome: "paused" as const, ...refusal }),
+    ...work,
+  }
 }, Effect.scoped)
 
 /** One cycle on the project's recorded tasks. If it is interrupted or fails, the next one goes on where it stopped. */

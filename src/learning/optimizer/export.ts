@@ -13,9 +13,9 @@ import {
 } from "../../agent/context/exportedLessons.ts"
 import { entriesInUse, knowledgeInUse, readExported, stillHolds, textsOf } from "../../agent/context/knowledge.ts"
 import { messageOf, SetupError } from "../../domain/errors.ts"
-import { randomName } from "../../domain/id.ts"
 import type { Entry } from "../../domain/Knowledge.ts"
 import { basename, dirname, join, relative } from "../../domain/path.ts"
+import { replaceFile } from "../../host/files.ts"
 import { git } from "../../host/git.ts"
 import { isInside } from "../../host/paths.ts"
 import { Workspace } from "../../host/Workspace.ts"
@@ -78,17 +78,6 @@ const updateBlock = Effect.fnUntraced(function* (body: string, own: ReadonlyArra
   return own.map((entry) => ({ ...entry, check: entry.untrustedCheck ?? entry.check })).reduce(withEntry, kept)
 })
 
-/** Replaces the file in one step, so that a kill or a full disk cannot cost the user their own text. */
-const replaceFile = Effect.fnUntraced(function* (path: string, bytes: Uint8Array) {
-  const fs = yield* FileSystem
-  const temp = `${path}.${randomName()}`
-  yield* Effect.addFinalizer(() => Effect.ignore(fs.remove(temp)))
-  // The copy has the file's permissions.
-  if (yield* fs.exists(path)) yield* fs.copyFile(path, temp)
-  yield* fs.writeFile(temp, bytes)
-  yield* fs.rename(temp, path)
-}, Effect.scoped)
-
 /** Has git keep both sides' lines when two people export, unless the repository says how to merge the file. */
 const mergeByUnion = Effect.fnUntraced(function* (path: string) {
   const fs = yield* FileSystem
@@ -111,6 +100,7 @@ const exportTo = Effect.fnUntraced(function* (path: string) {
   const real = exists ? yield* fs.realPath(path) : join(yield* fs.realPath(dirname(path)), basename(path))
   const file = isInside(root, real) ? relative(root, real) : real
   const old = exists ? Buffer.from(yield* fs.readFile(real)).toString("latin1") : ""
+  const mode = exists ? (yield* fs.stat(real)).mode : undefined
   const header = /^skill\.md$/i.test(basename(path)) ? skillHeader(path) : ""
   const { newline, before, body, after } = yield* splitAtBlock(old || header)
 
@@ -123,7 +113,9 @@ const exportTo = Effect.fnUntraced(function* (path: string) {
 
   const block = [START, ...items.map(({ source }) => source), END].join("\n").replaceAll("\n", newline)
   const [head, tail] = [Buffer.from(before, "latin1"), Buffer.from(after, "latin1")]
-  yield* replaceFile(real, Buffer.concat([head, Buffer.from(block), tail]))
+  yield* replaceFile(real, Buffer.concat([head, Buffer.from(block), tail]), mode)
+  // The umask has taken from the new file's permissions.
+  if (mode !== undefined) yield* fs.chmod(real, mode)
   const texts = new Set([...earlier, ...textsOf(own)])
   yield* updateSharing(({ exported }) => ({
     exported: [...exported.filter((each) => each.file !== file), ...[...texts].map((text) => ({ file, text }))],

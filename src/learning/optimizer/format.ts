@@ -4,15 +4,35 @@ import { formatSpend } from "../../domain/Usage.ts"
 import type { Generation, LessonChange, LessonDiff } from "./generations.ts"
 import type { Learned } from "./learned.ts"
 import type { CycleReport, Work } from "./Report.ts"
-import type { Comparison } from "./strategy/gate.ts"
+import type { Comparison, Ratio } from "./strategy/gate.ts"
 
 const lines = (...parts: ReadonlyArray<string | false | null | undefined>): string => parts.filter(Boolean).join("\n")
 
 const points = (share: number): string => `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}`
 
-export const formatEvidence = ({ difference, low, high, confidence, tasks, replays }: Comparison): string =>
-  `Pass rate ${points(difference)} points (${percent(confidence)} interval ${points(low)} to ${points(high)}), ` +
-  `paired on ${plural(tasks, "held-out task")}, ${plural(replays, "replay")}.`
+const formatPasses = ({ difference, low, high }: Pick<Comparison, "difference" | "low" | "high">, level: string) =>
+  `${points(difference)} points (${level} interval ${points(low)} to ${points(high)})`
+
+const formatChangeOf = (ratio: number): string => `${ratio > 1 ? "+" : ""}${Math.round(100 * (ratio - 1))}%`
+
+const formatRatio = ({ ratio, low, high }: Ratio) =>
+  `${formatChangeOf(ratio)} (${formatChangeOf(low)} to ${formatChangeOf(high)})`
+
+export const formatEvidence = (evidence: Comparison): string => {
+  const { confidence, tasks, replays, cost, turns, unit, wonBy, heldOut } = evidence
+  const level = percent(confidence)
+  const measure = unit === "tokens" ? "tokens" : "cost"
+  return lines(
+    `Pass rate ${formatPasses(evidence, level)}, paired on ${plural(tasks, heldOut ? "task" : "held-out task")}, ${plural(replays, "replay")}.`,
+    cost &&
+      `On the ${cost.tasks} that both sides passed: ${measure} ${formatRatio(cost)}${turns ? `, turns ${formatRatio(turns)}` : ""}.`,
+    heldOut &&
+      `It had learned from these tasks. On tasks that they had not read, the drafts behind it had ${formatPasses(heldOut, level)}` +
+        `${heldOut.cost ? ` and ${measure} ${formatRatio(heldOut.cost)}` : ""}.`,
+    wonBy === "cost" &&
+      `It won on ${measure}. So few tasks cannot prove that the pass rate held, so your own tasks are watched from here on.`,
+  )
+}
 
 const formatDiff = ({ added, removed }: LessonDiff): string =>
   lines(...removed.map((text) => `- ${text}`), ...added.map((text) => `+ ${text}`))
@@ -37,6 +57,7 @@ export const origins = {
   accepted: "accepted without proof",
   added: "added by you",
   forgotten: "forgotten by you",
+  "rolled-back": "rolled back after live tasks",
 }
 
 export const formatGenerations = (generations: ReadonlyArray<Generation & LessonDiff>, inUse: number): string =>
@@ -61,6 +82,7 @@ const headline = ({ outcome, generation }: CycleReport): string =>
     "no-gain": `No gain: generation ${generation} stays in use.`,
     "too-few-tasks": "Too few tasks to learn from.",
     paused: "Not proven yet.",
+    "reflection-failed": "Nothing could be drafted.",
     busy: "Another optimizer is already running in this project.",
   })[outcome]
 
@@ -74,7 +96,9 @@ export const formatCycle = (report: CycleReport): string => {
     evidence && formatEvidence(evidence),
     replays + reflections > 0 && formatWork(report, budget),
     resumed > 0 && `${resumed} of these came from an earlier run, at no cost.`,
-    failed > 0 && `${failed} of these gave no result, the last because: ${lastFailure}`,
+    failed > 0 &&
+      outcome !== "reflection-failed" &&
+      `${failed} of these gave no result, the last because: ${lastFailure}`,
   )
 }
 

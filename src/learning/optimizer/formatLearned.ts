@@ -2,6 +2,7 @@ import type { Entry } from "../../domain/Knowledge.ts"
 import { bullets, paragraphs, plural } from "../../domain/text.ts"
 import { formatDraft, formatEvidence } from "./format.ts"
 import type { Learned, RuleChange } from "./learned.ts"
+import { formatUnproven } from "./liveResults.ts"
 
 type Listed = Learned["lessons"][number]
 
@@ -34,7 +35,7 @@ const NOTHING_YET =
   'Nothing has been learned yet. Say "remember: …" or run `loop learned add TEXT` for a rule. Facts come from tasks, and lessons from `loop optimize --once`.'
 
 export const formatLearned = (learned: Learned): string => {
-  const { generation, lessons, removed, evidence, draftChanges } = learned
+  const { generation, lessons, removed, evidence, unproven, rolledBack, draftChanges } = learned
   const section = (kind: Entry["kind"], heading: string, ...notes: ReadonlyArray<string>) => {
     const listed = lessons.flatMap((entry, index) => (entry.kind === kind ? formatListed(entry, index) : []))
     return listed.length > 0 && [heading, ...listed, ...notes].join("\n")
@@ -42,7 +43,16 @@ export const formatLearned = (learned: Learned): string => {
   return paragraphs(
     lessons.length === 0 && NOTHING_YET,
     section("rule", "Rules"),
-    section("lesson", `Lessons (generation ${generation})`, ...(evidence ? [formatEvidence(evidence)] : [])),
+    section(
+      "lesson",
+      `Lessons (generation ${generation}${unproven ? ", unproven" : ""})`,
+      ...(evidence ? [formatEvidence(evidence)] : []),
+      ...(unproven ? [formatUnproven(unproven)] : []),
+    ),
+    rolledBack
+      .filter((each) => each.generation > generation)
+      .map((each) => `Generation ${each.generation} was rolled back: ${each.reason}.`)
+      .join("\n"),
     section("fact", "Facts"),
     removed.length > 0 &&
       `Not in use, as the exported file no longer has them. \`loop learned add TEXT\` brings one back:\n${bullets(removed)}`,

@@ -13,13 +13,15 @@ export const Generation = Schema.Struct({
   /** The one that was in use when it was made. */
   parent: Schema.Int,
   time: Schema.String,
-  /** Only `promoted` passed the gate. The rest are the user's doing. */
-  origin: Schema.Literal("promoted", "accepted", "added", "forgotten"),
+  /** Only `promoted` passed the gate. `rolled-back` is for live results, and the rest are the user's doing. */
+  origin: Schema.Literal("promoted", "accepted", "added", "forgotten", "rolled-back"),
   ...UserRules.fields,
   learned: Lessons,
   evidence: Schema.optional(Comparison),
   /** The id of the cycle that promoted it. */
   cycle: Schema.optional(Schema.String),
+  /** The agent's model that it was proven with. */
+  model: Schema.optional(Schema.String),
 })
 export type Generation = typeof Generation.Type
 
@@ -91,7 +93,8 @@ export const switchGeneration = <E, R>(choose: (current: LessonSet) => Effect.Ef
 /** Stores a changed copy of a generation under a new number. Call it from `switchGeneration`. */
 export const deriveGeneration = Effect.fnUntraced(function* (
   { generation: parent, pinned, rules, learned }: LessonSet,
-  change: Pick<Generation, "origin"> & Partial<Pick<Generation, "pinned" | "rules" | "learned" | "evidence" | "cycle">>,
+  change: Pick<Generation, "origin"> &
+    Partial<Pick<Generation, "pinned" | "rules" | "learned" | "evidence" | "cycle" | "model">>,
 ) {
   const generation = Math.max(parent, (yield* numbers).at(-1) ?? 0) + 1
   const next: Generation = { generation, parent, time: yield* timestamp, pinned, rules, learned, ...change }

@@ -15,8 +15,9 @@ import {
   readGeneration,
   switchGeneration,
 } from "./generations.ts"
+import { findUnproven, readRollbacks } from "./liveResults.ts"
 import { readOptimizerState } from "./OptimizerState.ts"
-import { maxLessons, sameLessons, without } from "./strategy/lessonList.ts"
+import { sameLessons, without } from "./strategy/lessonList.ts"
 
 const refuse = (message: string) => new SetupError({ message })
 
@@ -41,6 +42,8 @@ export const readLearned = Effect.gen(function* () {
     })),
     removed: textsOf(knowledge.removed),
     evidence: current.evidence ?? null,
+    unproven: yield* findUnproven(current),
+    rolledBack: yield* readRollbacks,
     draft: (draft?.lessons ?? []).map((text) => ({ text })),
     draftChanges: diffLessons(current.learned, draft?.lessons ?? current.learned),
     draftEvidence: draft?.evidence ?? null,
@@ -48,6 +51,7 @@ export const readLearned = Effect.gen(function* () {
 })
 export type Learned = Effect.Effect.Success<typeof readLearned>
 
+const MAX_RULES = 40
 const MAX_CHECK_LENGTH = 2000
 
 /** A rule's text as it is stored: one line, with no bullet before it. */
@@ -91,8 +95,8 @@ export const addLesson = Effect.fnUntraced(function* (given: string, options: Ru
       const place = textsOf(others).indexOf(text)
       const rule = { text, check, source, time: yield* timestamp }
       const rules = place < 0 ? [...others, rule] : others.with(place, { ...rule, ...others[place], check })
-      if (rules.length > maxLessons)
-        return yield* refuse(`You have ${maxLessons} rules already. Drop one with \`loop learned forget N\`.`)
+      if (rules.length > MAX_RULES)
+        return yield* refuse(`You have ${MAX_RULES} rules already. Drop one with \`loop learned forget N\`.`)
       const lists = { pinned: textsOf(rules), rules, learned: without(current.learned, [text]) }
       return yield* deriveGeneration(current, { origin: "added", ...lists })
     }),

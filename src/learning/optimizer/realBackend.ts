@@ -1,33 +1,40 @@
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import * as Schema from "effect/Schema"
 import { Events } from "../../domain/Event.ts"
 import { SetupError } from "../../domain/errors.ts"
 import { type Role, Settings } from "../../domain/Settings.ts"
+import { noUsage } from "../../domain/Usage.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Meter } from "../../model/Meter.ts"
 import { type ModelFailure, Models } from "../../model/Models.ts"
-import { journal } from "../../storage/records.ts"
 import type { Storage } from "../../storage/Storage.ts"
+import { noteReplay, totalTokens } from "../replay/estimate.ts"
 import { Replayer } from "../replay/Replayer.ts"
-import { openDailyBudget } from "./dailyBudget.ts"
-import type { Mode, Plan } from "./OptimizerState.ts"
+import { openDailyBudget, REFLECTION_SHARE } from "./money.ts"
+import { type Answer, answersOf, type Mode, type Plan, type Price, type Unit } from "./OptimizerState.ts"
 import type { Work } from "./Report.ts"
-import { Backend, OutOfMoney } from "./strategy/Backend.ts"
-import type { Lessons } from "./strategy/lessonList.ts"
+import { makeReflector } from "./reflector.ts"
+import { makeSingleTaskCheck } from "./singleTask.ts"
+import { Backend, Stopped } from "./strategy/Backend.ts"
+import { mean } from "./strategy/gate.ts"
+import { type Lessons, parseLessons } from "./strategy/lessonList.ts"
 import type { RecordedTask } from "./tasks.ts"
 
-/** A call that was paid for: a replay's feedback and score, a model's reply, or why it gave neither. */
-const Answer = Schema.Struct({
-  key: Schema.String,
-  text: Schema.String,
-  score: Schema.optional(Schema.Number),
-  failed: Schema.optional(Schema.Boolean),
-})
-type Answer = typeof Answer.Type
+/** No reply of the reflection model could be used. */
+export class ReflectionFailed extends Data.TaggedError("ReflectionFailed")<{ readonly message: string }> {}
 
-/** The answers of a cycle that has not ended. */
-export const answersOf = (mode: Mode) => journal(`optimizer/answers-${mode}.jsonl`, Answer)
+/** After this many malformed replies and no good one, asking again is a waste. */
+const MAX_MALFORMED = 3
+
+/** Dollars where the agent costs some and the judge has a known price. Otherwise tokens. */
+const findUnit = Effect.gen(function* () {
+  const { modelFor } = yield* Models
+  const priceOf = (role: Role) =>
+    Effect.flatMap(modelFor(role), ({ cost }) => cost({ ...noUsage, input: 1000, output: 1000 }))
+  const unit: Unit = (yield* priceOf("agent")) && (yield* priceOf("judge")) !== null ? "dollars" : "tokens"
+  return unit
+})
 
 /** The strategies' `Backend`, on real replays and the reflection model. No call is paid for twice. */
 export const makeRealBackend = Effect.fnUntraced(function* (options: {
@@ -36,53 +43,76 @@ export const makeRealBackend = Effect.fnUntraced(function* (options: {
   readonly plan: Plan
   readonly onProgress: (work: Work) => Effect.Effect<void>
 }) {
-  const { concurrency, max_cost_per_day } = (yield* Settings).optimizer
+  const { plan } = options
   const replayer = yield* Replayer
   const models = yield* Models
   const { mask } = yield* Secrets
   const storage = yield* Effect.context<Storage | Secrets>()
-  const dailyBudget = yield* openDailyBudget(max_cost_per_day)
-  const inTurn = (yield* Effect.makeSemaphore(concurrency)).withPermits(1)
-  const answers = answersOf(options.mode)
-  const known = new Map((yield* answers.read).map((answer) => [answer.key, answer]))
+  const dailyBudget = yield* openDailyBudget
+  const inTurn = (yield* Effect.makeSemaphore((yield* Settings).optimizer.concurrency)).withPermits(1)
+  const unit = yield* findUnit
+  const reflector = yield* makeReflector(unit)
   const tasks = new Map(options.tasks.map((task) => [task.id, task]))
+  const { noteTask, noteRun, isAboutOneTask } = makeSingleTaskCheck()
+  for (const { group, job, live, solution = "" } of options.tasks) {
+    // A lifelong cycle sees few tasks, so one change is often the only sign of a convention.
+    noteTask(group, options.mode === "once" ? `${job.task.text} ${solution}` : job.task.text)
+    noteRun(group, live?.feedback ?? "")
+  }
+
+  const answers = answersOf(options.mode)
+  const stored = yield* answers.read
+  // A model that gave nothing but malformed replies may have been changed or put right, so it is asked again.
+  const hasReflected = stored.some(({ score, failed }) => score === undefined && !failed)
+  const known = new Map(stored.filter(({ malformed }) => hasReflected || !malformed).map((each) => [each.key, each]))
 
   const counts = { replays: 0, reflections: 0, resumed: 0, failed: 0 }
+  const replies = { good: 0, malformed: [] as Array<string> }
+  const replayCosts: Array<number> = []
   let lastFailure: string | null = null
-  let stoppedBy: ModelFailure | undefined
+  let stoppedBy: ModelFailure | ReflectionFailed | undefined
   const work = (): Work => {
     const { usage, cost } = dailyBudget.meter.totals()
     return { ...counts, lastFailure, usage, cost }
   }
 
-  const ask = (role: Role, system: string, text: string) =>
-    Effect.map(
-      models.generate(role, { system, messages: [{ role: "user", text }], tools: [] }),
-      ({ message }) => message.text,
-    )
+  const reflectionFailed = (atLeast: number) =>
+    replies.good === 0 && replies.malformed.length >= atLeast
+      ? new ReflectionFailed({
+          message: `${replies.malformed.at(-1)}. None could be used. Name another model with -r.`,
+        })
+      : undefined
 
   /** A call may fail for reasons of its own. If its models fail at anything, the cycle must wait for them instead. */
   const failure = (reason: string, roles: ReadonlyArray<Role>) =>
-    Effect.forEach(roles, (role) => ask(role, "This is a connection test.", "Reply with: OK")).pipe(
-      Effect.as({ text: reason, failed: true }),
-    )
+    Effect.forEach(roles, (role) =>
+      models.generate(role, {
+        system: "This is a connection test.",
+        messages: [{ role: "user", text: "Reply with: OK" }],
+        tools: [],
+      }),
+    ).pipe(Effect.as({ text: reason, failed: true }))
 
   const answer = Effect.fnUntraced(function* (
     kind: "replays" | "reflections",
-    { key, likelyCost = 0 }: { readonly key: string; readonly likelyCost?: number },
-    call: Effect.Effect<Omit<Answer, "key">, ModelFailure>,
+    { key, likelyCost = 0 }: { readonly key: string; readonly likelyCost?: number | undefined },
+    call: Effect.Effect<Omit<Answer, "key">, ModelFailure, Storage | Secrets>,
   ) {
-    const fresh = Effect.suspend(() => stoppedBy ?? dailyBudget.pay(likelyCost, call)).pipe(
+    const fresh = Effect.gen(function* () {
+      if (stoppedBy) return yield* stoppedBy
+      const given = yield* dailyBudget.pay(likelyCost, call)
       // Masked now as it will be on disk, so that a resumed cycle builds the very same prompts.
-      Effect.map((given): Answer => ({ ...given, key, text: mask(given.text) })),
-      Effect.tap(answers.append),
+      const masked: Answer = { ...given, key, text: mask(given.text) }
+      yield* answers.append(masked)
+      return masked
+    }).pipe(
       Effect.provideService(Meter, dailyBudget.meter),
       Effect.provideService(Events, () => Effect.void),
       Effect.provide(storage),
       // The strategies know one way to stop and leave everything as it was.
       Effect.mapError((error) => {
         stoppedBy ??= error
-        return new OutOfMoney()
+        return new Stopped()
       }),
       inTurn,
     )
@@ -94,40 +124,61 @@ export const makeRealBackend = Effect.fnUntraced(function* (options: {
     }
     if (known.has(key)) counts.resumed++
     else yield* options.onProgress(work())
-    return given.failed ? Option.none() : Option.some(given)
+    return given
   })
 
-  const replay = Effect.fnUntraced(function* ({ job }: RecordedTask, lessons: Lessons) {
-    const result = yield* replayer.replay({ ...job, lessons: [...options.plan.pinned, ...lessons] })
+  const runReplay = Effect.fnUntraced(function* ({ job }: RecordedTask, lessons: Lessons) {
+    const result = yield* replayer.replay({ ...job, lessons: [...plan.pinned, ...lessons] })
     // `/model` can do this. A better model on the draft's side alone would read as a gain.
-    if ((yield* models.modelFor("agent")).id !== options.plan.model)
+    if ((yield* models.modelFor("agent")).id !== plan.model)
       return yield* new SetupError({
         message: "The model was changed during the cycle, so the next one starts afresh.",
       })
+    if (result._tag === "Unscored") return yield* failure(result.reason, ["agent", "judge"])
+    yield* noteReplay(plan.model, result)
+    const { feedback, passed, turns, usage, cost } = result
     // What counts is passing: lessons that only coax a higher mark from the judge gain nothing.
-    if (result._tag === "Scored") return { text: result.feedback, score: result.passed ? 1 : 0 }
-    return yield* failure(result.reason, ["agent", "judge"])
+    return { text: feedback, score: passed ? 1 : 0, turns, tokens: totalTokens(usage), dollars: cost ?? undefined }
   })
 
-  const reflect = ({ key, prompt }: { readonly key: string; readonly prompt: string }) => {
-    const call = ask("reflection", "You write lessons for a coding agent.", prompt).pipe(
-      Effect.map((text) => ({ text })),
-      Effect.catchTag("ProviderError", ({ message }) => failure(message, ["reflection"])),
+  const reflect = Effect.fnUntraced(function* (key: string, prompt: string, lessons: Lessons, shown = lessons) {
+    const call = Effect.catchTag(reflector.ask(prompt, shown), "ProviderError", ({ message }) =>
+      failure(message, ["reflection"]),
     )
-    return Effect.map(
-      answer("reflections", { key }, call),
-      Option.map(({ text }) => text),
+    const given = yield* reflector.withinAllowance(prompt, answer("reflections", { key }, call))
+    if (given?.malformed) replies.malformed.push(given.text)
+    stoppedBy ??= reflectionFailed(MAX_MALFORMED)
+    if (stoppedBy) return yield* new Stopped()
+    if (!given || given.failed) return Option.none()
+    replies.good++
+    return Option.map(parseLessons(given.text), (lines) =>
+      lines.filter((line) => lessons.includes(line) || !isAboutOneTask(line)),
     )
-  }
-
-  const backend = Backend.of({
-    replay: Effect.fnUntraced(function* ({ key, taskId, lessons }) {
-      const task = yield* Effect.orDie(Effect.fromNullable(tasks.get(taskId)))
-      const given = yield* answer("replays", { key, likelyCost: task.likelyCost }, replay(task, lessons))
-      return Option.map(given, ({ text, score = 0 }) => ({ score, feedback: text }))
-    }),
-    reflect,
-    agree: reflect,
   })
-  return { backend, work, stoppedBy: () => stoppedBy }
+
+  /** `price` is what a replay is taken to cost until some have run. */
+  const backendAt = (price: Price) =>
+    Backend.of({
+      replay: Effect.fnUntraced(function* ({ key, taskId, lessons }) {
+        const task = yield* Effect.orDie(Effect.fromNullable(tasks.get(taskId)))
+        const likelyCost = task.likelyCost ?? price.dollars
+        const given = yield* answer("replays", { key, likelyCost }, runReplay(task, lessons))
+        if (given.failed) return Option.none()
+        const { score = 0, text: feedback, turns, [unit]: cost } = given
+        noteRun(task.group, feedback)
+        if (cost !== undefined) replayCosts.push(cost)
+        return Option.some({ score, feedback, turns, cost, solution: task.solution })
+      }),
+      reflect: ({ key, prompt, lessons }) => reflect(key, prompt, lessons),
+      agree: ({ key, prompt, lists }) => reflect(key, prompt, [], lists.flat()),
+      // The share is of half of the planned replays, so that it also holds where the cycle stops early.
+      limitReflection: (replays) =>
+        Effect.suspend(() => {
+          // Sorted, as a sum in the order in which replays happened to end could differ when the cycle is resumed.
+          const each = replayCosts.length > 0 ? mean(replayCosts.toSorted((a, b) => a - b)) : price[unit]
+          return reflector.limitTo(((replays / 2) * each * REFLECTION_SHARE) / (1 - REFLECTION_SHARE))
+        }),
+    })
+
+  return { backendAt, unit, work, stoppedBy: () => stoppedBy ?? reflectionFailed(1) }
 })

@@ -14,7 +14,7 @@ import type { Scratch } from "../../host/Scratch.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Sandbox } from "../../host/sandbox/Sandbox.ts"
 import { filledCopy } from "../../host/snapshots/filledCopy.ts"
-import type { Snapshots } from "../../host/snapshots/Snapshots.ts"
+import { Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { Workspace, type WorkspaceValue } from "../../host/Workspace.ts"
 import { splitModelId } from "../../model/catalog.ts"
 import { Meter } from "../../model/Meter.ts"
@@ -30,6 +30,7 @@ import { noteScratch, sweepCopies } from "./copy.ts"
 import { feedbackOf } from "./feedback.ts"
 import { copyForJob } from "./hiddenTests.ts"
 import { namesModel, type ReplayJob, type ReplayResult, type ReplaySettings, Scored, Unscored } from "./Replay.ts"
+import { readablePatch } from "./readablePatch.ts"
 import { scoreWork } from "./scoreWork.ts"
 
 export interface ReplayerService {
@@ -84,6 +85,16 @@ export const withoutFallback = Layer.effect(
   })),
 ).pipe(Layer.fresh)
 
+/** While the copy still exists, as the diff comes from its store. */
+const withFeedback = Effect.fnUntraced(function* (job: ReplayJob, outcome: TaskOutcome & { solved?: boolean }) {
+  const { result, episode, kept, solved = result.status === "passed" } = outcome
+  const round = kept ?? bestRound(episode?.rounds ?? [])
+  if (!round) return { result, solved, feedback: result.reason ?? "" }
+  const diff = yield* readablePatch(yield* (yield* Snapshots).diff(job.snapshot, round.snapshot))
+  return { result, solved, feedback: feedbackOf(job.task, round, diff) }
+})
+type Described = Effect.Effect.Success<ReturnType<typeof withFeedback>>
+
 const runJob = ({ task, lessons, instructions, snapshot, hiddenTests, blind }: ReplayJob) =>
   Effect.gen(function* () {
     yield* noteScratch
@@ -135,7 +146,10 @@ const make = Effect.fnUntraced(function* (agent: AgentLayer, otherModels: Layer.
       Layer.provide(models),
       Layer.provideMerge(surroundings),
     )
-    return yield* Effect.provide(runJob(job), layer)
+    return yield* Effect.provide(
+      Effect.flatMap(runJob(job), (outcome) => withFeedback(job, outcome)),
+      layer,
+    )
   }, Effect.scoped)
 
   const replay = Effect.fn("Replayer.replay")(function* (job: ReplayJob, source?: WorkspaceValue["origin"]) {
@@ -147,13 +161,11 @@ const make = Effect.fnUntraced(function* (agent: AgentLayer, otherModels: Layer.
     })
     const unscored = (reason: string) => Effect.map(spent, (spent) => Unscored.make({ reason, ...spent }))
 
-    const score = Effect.fnUntraced(function* ({ result, episode, kept, solved }: TaskOutcome & { solved?: boolean }) {
+    const score = Effect.fnUntraced(function* ({ result, solved, feedback }: Described) {
       const { status, score, turns, reason } = result
       if (status === "error" || status === "interrupted") return yield* unscored(reason ?? status)
       if (status === "limit") yield* callersMeter.check("judge")
-      const round = kept ?? bestRound(episode?.rounds ?? [])
-      const feedback = round ? feedbackOf(job.task, round) : (reason ?? "")
-      return Scored.make({ passed: solved ?? status === "passed", score, status, feedback, turns, ...(yield* spent) })
+      return Scored.make({ passed: solved, score, status, feedback, turns, ...(yield* spent) })
     })
 
     return yield* attempt(job, source).pipe(

@@ -89,10 +89,10 @@ it(
     const cycle = await loop(project, ["optimize", "--once", "--budget", "15", "--json", ...server.flags])
     expect(cycle.json(), cycle.stderr).toMatchObject({ outcome: "promoted" })
     expect(JSON.stringify(server.requests)).not.toContain("Set it to 1.")
-    expect(JSON.stringify(server.requests.reflection)).toContain("exit code 1")
+    expect(JSON.stringify(server.requests.reflection)).toMatch(/exit code 1.*<real_change>.*\+v\d/)
 
     const { json } = await loop(project, ["eval", "--json", ...server.flags])
-    expect(json().tasks).toEqual([{ name: expect.stringContaining("Set it to 1."), passRates: [0, 1] }])
+    expect(json().tasks).toMatchObject([{ name: expect.stringContaining("Set it to 1."), passRates: [0, 1] }])
     const listed = await loop(project, ["eval", "../tasks.json", "--json", ...server.flags])
     expect(listed.json().tasks).toEqual(json().tasks)
     expect(listed.stderr).toContain("Left out 10 tasks")

@@ -3,7 +3,7 @@ import * as Option from "effect/Option"
 import { bullets } from "../../../src/domain/text.ts"
 import { Backend, type ScoredRun, type TrainingTask } from "../../../src/learning/optimizer/strategy/Backend.ts"
 import { initialState } from "../../../src/learning/optimizer/strategy/LearningState.ts"
-import type { Lessons } from "../../../src/learning/optimizer/strategy/lessonList.ts"
+import { type Lessons, parseLessons } from "../../../src/learning/optimizer/strategy/lessonList.ts"
 import { type CycleInput, runCycle } from "../../../src/learning/optimizer/strategy/runCycle.ts"
 
 export const lesson = "Run the generator after editing a schema."
@@ -24,6 +24,7 @@ const attemptOf = (model: Model, id: string, lessons: Lessons): ScoredRun => ({
 export const recorded = (count: number, model: Model, from = 0): ReadonlyArray<TrainingTask> =>
   Array.from({ length: count }, (_, index) => `t${from + index}`).map((id) => ({
     id,
+    group: id,
     replayable: true,
     live: { ...attemptOf(model, id, []), comparable: true, lessons: [] },
   }))
@@ -35,7 +36,7 @@ export const fakeBackend = (model: Model, reply: (prompt: string) => string = ()
   const ask = (call: { key: string; prompt: string }) =>
     Effect.sync(() => {
       prompts.push(call)
-      return Option.some(reply(call.prompt))
+      return parseLessons(reply(call.prompt))
     })
   const backend = Backend.of({
     replay: (call) =>
@@ -45,6 +46,7 @@ export const fakeBackend = (model: Model, reply: (prompt: string) => string = ()
       }),
     reflect: ask,
     agree: ask,
+    limitReflection: () => Effect.succeed({ calls: 1000, promptLength: 48_000 }),
   })
   return { backend, replays, prompts }
 }

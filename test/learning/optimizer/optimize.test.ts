@@ -4,6 +4,7 @@ import { rules, sampleFiles, sampleTask } from "../../../src/app/demo/sample.ts"
 import { loop, startLoop } from "../../support/cli.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
+import { openTerminal } from "../../support/tmux.ts"
 import { copiesLeft, fingerprint, simulatedScripts } from "../support.ts"
 
 describe("loop optimize", () => {
@@ -20,6 +21,15 @@ describe("loop optimize", () => {
     expect(await loop(project, optimize)).toMatchObject({ code: 0, stdout: expect.stringContaining("too-few-tasks") })
     for (let number = 0; number < 6; number++) await runTask(number)
     const before = fingerprint(project.root)
+
+    const calls = Object.values(server.requests).flat().length
+    const estimate = await loop(project, ["optimize", "--estimate", "--budget", "18", "--json", ...server.flags])
+    expect(estimate.json()).toMatchObject({ replays: 18, cost: null, basis: "tasks" })
+    const terminal = openTerminal(project, ["optimize", "--once", ...server.flags])
+    await terminal.sees(/Up to 42 replays.*Go on\?/s)
+    terminal.send("n")
+    await terminal.sees("Nothing was spent.")
+    expect(Object.values(server.requests).flat()).toHaveLength(calls)
 
     /** Lets two replays end, and stops `loop` while the third waits for its judge. */
     const stopWith = async (signal) => {

@@ -8,6 +8,7 @@ import { Settings } from "../../../src/domain/Settings.ts"
 import { noUsage } from "../../../src/domain/Usage.ts"
 import { Snapshots } from "../../../src/host/snapshots/Snapshots.ts"
 import { optimizerLayer } from "../../../src/layers.ts"
+import { formatCycle } from "../../../src/learning/optimizer/format.ts"
 import { readGenerations } from "../../../src/learning/optimizer/generations.ts"
 import { acceptDraft, addLesson, forgetLesson, readLearned } from "../../../src/learning/optimizer/learned.ts"
 import { Optimizer } from "../../../src/learning/optimizer/Optimizer.ts"
@@ -25,6 +26,29 @@ const spent = { usage: noUsage, cost: 0, seconds: 0 }
 const scored = (passed, feedback = "Spaces were used.") =>
   Scored.make({ passed, score: null, status: "failed", feedback, turns: 1, ...spent })
 const helped = ({ lessons, task }) => Effect.succeed(scored(lessons.includes(LESSON), task.text))
+
+/** Replays that take `size` of a dollar and of a million tokens. With `priced` off they have no price. */
+const costing =
+  (size, { passes = helped, priced = true } = {}) =>
+  (job) =>
+    Effect.gen(function* () {
+      const [usage, cost] = [{ ...noUsage, input: size(job) * 1e6 }, priced ? size(job) : null]
+      ;(yield* Meter).record("agent", usage, cost)
+      return { ...(yield* passes(job)), usage, cost }
+    })
+
+const action = { tool: "read", arguments: "{}", result: "", failed: false }
+const roundOf = (passed) => ({
+  answer: "",
+  actions: [action],
+  snapshot: "",
+  test: null,
+  verdict: null,
+  vetoes: [],
+  passed,
+})
+const didWork = { rounds: [roundOf(false)] }
+const didPass = { rounds: [roundOf(true)], status: "passed", passed: true }
 
 let recorded = 0
 
@@ -48,6 +72,7 @@ const setUp = ({
   replay = helped,
   optimizer = {},
   scripts = {},
+  price = undefined,
   modelId = () => "scripted/model",
   project = makeProject({ a: "a" }),
 } = {}) => {
@@ -62,7 +87,12 @@ const setUp = ({
   })
   const models = Layer.function(Models, Models, (real) => ({
     ...real,
-    modelFor: (role) => Effect.map(real.modelFor(role), (model) => ({ ...model, id: modelId() })),
+    modelFor: (role) =>
+      Effect.map(real.modelFor(role), (model) => ({
+        ...model,
+        id: modelId(),
+        ...(price && { cost: (usage) => Effect.succeed(price(usage, role)) }),
+      })),
   }))
   const services = Optimizer.layer.pipe(Layer.provide([replayer, models]), Layer.provideMerge(layer))
   const run = (effect) => Effect.runPromise(Effect.provide(effect, services))
@@ -152,10 +182,11 @@ describe("a cycle", () => {
   })
 
   it("stays under the day's cap across processes, and loses nothing to it", async () => {
-    const replay = (job) =>
-      Effect.tap(helped(job), () => Effect.map(Meter, (meter) => meter.record("agent", noUsage, 0.25)))
-    const first = setUp({ replay })
-    expect(await first.run(Effect.zipRight(record(10, { cost: 0.25 }), once))).toMatchObject({ outcome: "paused" })
+    const replay = costing(() => 0.25)
+    const first = setUp({ replay, optimizer: { concurrency: 1 } })
+    expect(await first.run(Effect.zipRight(record(10, { cost: 0.01, ...didWork }), once))).toMatchObject({
+      outcome: "paused",
+    })
     expect(await first.run(once)).toMatchObject({ outcome: "paused" })
     expect(first.jobs.length).toBeGreaterThan(4)
     expect(first.jobs.length).toBeLessThanOrEqual(8)
@@ -181,10 +212,22 @@ describe("a cycle", () => {
     const useless = { replay: () => Effect.succeed(scored(false)), scripts: { reflection: () => "- Other." } }
     await setUp({ project: other.project, ...useless }).run(Effect.zipRight(record(10), once))
 
-    expect(await run(once)).toMatchObject({ outcome: "not-proven", reason: expect.stringContaining("changed") })
+    expect(await run(Effect.zipRight(record(10), once))).toMatchObject({
+      outcome: "not-proven",
+      reason: expect.stringContaining("changed"),
+    })
     expect(await meanwhile).toMatchObject({ outcome: "busy" })
     expect((await run(lessonsInUse)).lessons).toEqual(["Mine.", "Other."])
     expect(await run(forgetLesson(2))).toMatchObject({ removed: ["Other."] })
+  })
+
+  it("gets past a backlog that is nearly all chatter", async () => {
+    const { run } = setUp()
+    const chatter = record(28, { task: { text: "Thanks!", success: [], failure: [] } })
+    expect(await run(Effect.all([chatter, record(12)]).pipe(Effect.zipRight(lifelong)))).toMatchObject({
+      outcome: "not-proven",
+    })
+    expect(await run(lifelong)).toMatchObject({ outcome: "not-proven", added: [LESSON] })
   })
 
   it("keeps for the next cycle the tasks that arrive during this one", async () => {
@@ -201,6 +244,99 @@ describe("a cycle", () => {
     })
     expect(await run(Effect.zipRight(record(4), lifelong))).toMatchObject({ outcome: "not-proven" })
     expect(await run(lifelong)).toMatchObject({ outcome: "too-few-tasks", reason: expect.stringContaining("Found 2") })
+  })
+})
+
+describe("cost", () => {
+  const passes = (job) => Effect.succeed(scored(true, job.task.text))
+  const cheaper = ({ lessons }) => (lessons.includes(LESSON) ? 0.006 : 0.01)
+  const estimate = Effect.flatMap(Optimizer, ({ estimate }) => estimate("once"))
+
+  it.each([
+    ["dollars", true, () => 0.001],
+    ["tokens", false, () => null],
+    ["tokens", true, () => 0],
+  ])("promotes a draft that passes as often for fewer %s", async (unit, priced, price) => {
+    const { run } = setUp({ replay: costing(cheaper, { passes, priced }), price, optimizer: { max_replays: 50 } })
+    const report = await run(Effect.zipRight(record(16, didPass), once))
+    expect(report).toMatchObject({ outcome: "promoted", evidence: { wonBy: "cost", unit, confidence: 0.95 } })
+    expect(formatCycle(report)).toMatch(/-40% \(-40% to -40%\).*cannot prove that the pass rate held/s)
+  })
+
+  it("gives the price first, spends nothing on that, and plans for the money that there is", async () => {
+    const { run, jobs, requests } = setUp({ replay: costing(() => 0.26), optimizer: { max_cost_per_day: 6 } })
+    await run(record(10, { cost: 0.26, ...didWork }))
+    const price = await run(estimate)
+    expect(price).toMatchObject({ replays: 18, basis: "tasks", reason: expect.stringContaining("cut from 30") })
+    expect(price.cost).toBeGreaterThan(18 * 0.26)
+    expect(price.cost).toBeLessThanOrEqual(6)
+    expect([jobs, Object.values(requests).flat()]).toEqual([[], []])
+    expect(await run(once)).toMatchObject({ outcome: "promoted", replays: 18, budget: 18 })
+  })
+
+  it("does not start a cycle that the day's money cannot finish, and says what would", async () => {
+    const { run, jobs } = setUp()
+    const report = await run(Effect.zipRight(record(10, { cost: 0.26, ...didWork }), once))
+    expect(report).toMatchObject({
+      outcome: "paused",
+      reason: expect.stringMatching(/6 replays.*--max-cost-per-day 5/),
+    })
+    expect(jobs).toEqual([])
+  })
+
+  it("finds the real price with one replay, where an assumed one would cut the plan", async () => {
+    const { run, jobs } = setUp({ replay: costing(() => 0.01), price: () => 1 })
+    expect(await run(Effect.zipRight(record(10), once))).toMatchObject({ outcome: "promoted" })
+    expect(jobs.length).toBeGreaterThan(20)
+    expect(jobs.length).toBeLessThanOrEqual(30)
+  })
+
+  it.each([0.004, 0.02, 0.2])("spends at most a fifth on reflection, at %d million tokens a replay", async (size) => {
+    const wordy = (job) =>
+      Effect.map(helped(job), (result) => ({ ...result, feedback: `${job.task.text} ${"x ".repeat(2500)}` }))
+    const { run } = setUp({ replay: costing(() => size, { passes: wordy, priced: false }) })
+    const { outcome, usage, replays } = await run(Effect.zipRight(record(10), once))
+    const total = usage.input + usage.output
+    expect(outcome).toBe("promoted")
+    expect((total - replays * size * 1e6) / total).toBeLessThanOrEqual(0.2)
+  })
+})
+
+describe("reflection", () => {
+  it.each([
+    ["prose", "I think that the agent did well.", "no list of lessons"],
+    ["a reply that was cut off", { text: `- ${LESSON}\n- And al`, reason: "length" }, "cut off"],
+  ])("names its model when it gives only %s, and keeps the replays for another", async (_, reply, fault) => {
+    const first = setUp({ scripts: { reflection: () => reply } })
+    const report = await first.run(Effect.zipRight(record(10), once))
+    expect(report).toMatchObject({ outcome: "reflection-failed", replays: 10, reflections: 3, added: [] })
+    expect(formatCycle(report)).toMatch(new RegExp(`reflection model, scripted/model, was ${fault}.* -r`))
+    expect(await setUp({ project: first.project }).run(once)).toMatchObject({ outcome: "promoted", resumed: 10 })
+  })
+
+  it("leaves out a lesson about a single task", async () => {
+    const task = { text: "Fix parse_date.", success: [], failure: [] }
+    const { run } = setUp({ scripts: { reflection: () => `- ${LESSON}\n- Have parse_date return None.` } })
+    const report = await run(Effect.all([record(9), record(1, { task })]).pipe(Effect.zipRight(once)))
+    expect(report).toMatchObject({ outcome: "promoted", added: [LESSON] })
+  })
+})
+
+describe("a second `once`", () => {
+  it("gets no second chance on the same tasks, but does with new ones or another model", async () => {
+    let model = "scripted/model"
+    const { run, jobs } = setUp({ replay: () => Effect.succeed(scored(false)), modelId: () => model })
+    expect(await run(Effect.zipRight(record(10), once))).toMatchObject({ outcome: "no-gain" })
+    const first = jobs.splice(0).map(({ task }) => task.text)
+
+    const again = await run(Effect.zipRight(record(1), once))
+    expect(again).toMatchObject({ outcome: "too-few-tasks", reason: expect.stringContaining("no second chance") })
+    expect(jobs).toEqual([])
+
+    expect(await run(Effect.zipRight(record(5), once))).toMatchObject({ evidence: { tasks: 6 } })
+    expect(jobs.filter(({ task }) => first.includes(task.text))).toEqual([])
+    model = "other/model"
+    expect(await run(once)).toMatchObject({ evidence: { tasks: 10 } })
   })
 })
 

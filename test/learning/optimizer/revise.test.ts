@@ -8,12 +8,14 @@ import { fakeBackend, fenced } from "./fakeBackend.ts"
 const failures = ["one", "two", "three", "four"].map((feedback) => ({ score: 0, feedback }))
 
 /** Revises ["a", "b"] with a model that gives these replies in turn. */
-const revised = (...replies: Array<string>) => {
+const revised = (...replies: Array<string>) => revisedWithin({}, ...replies)
+
+const revisedWithin = (limits, ...replies: Array<string>) => {
   const { backend, prompts } = fakeBackend(
     () => 0,
     () => replies.shift() ?? "",
   )
-  return revise("step", ["a", "b"], failures, []).pipe(
+  return revise("step", ["a", "b"], { runs: failures, calls: 100, promptLength: 48_000, ...limits }).pipe(
     Effect.provideServiceEffect(CycleCalls, makeCycleCalls({ seed: 1, cycle: 0, budget: 0, pinned: [] })),
     Effect.provideService(Backend, backend),
     Effect.map((lessons) => ({ lessons, prompts: prompts.map(({ prompt }) => prompt) })),
@@ -21,9 +23,9 @@ const revised = (...replies: Array<string>) => {
 }
 
 describe("revise", () => {
-  it.effect("makes only the edits that two of four asks make, each ask seeing different evidence", () =>
+  it.effect("adds what two of four asks add and removes what three remove, each ask seeing different evidence", () =>
     Effect.gen(function* () {
-      const answers = [["a", "x"], ["a", "x", "stray"], ["b"], ["a", "b"]]
+      const answers = [["a", "x"], ["a", "x", "stray"], ["a", "b"], []]
       const { lessons, prompts } = yield* revised(...answers.map(fenced))
       expect(lessons).toEqual(["a", "x"])
       expect(new Set(prompts).size).toBe(4)
@@ -44,6 +46,27 @@ describe("revise", () => {
     Effect.gen(function* () {
       expect((yield* revised("No.", "No.", fenced([]))).lessons).toEqual(["a", "b"])
       expect((yield* revised(fenced(["x"]), fenced(["x"]), fenced(["x"]))).lessons).toEqual(["a", "b", "x"])
+    }),
+  )
+
+  it.effect("asks once, in a prompt that fits, where it can afford no vote", () =>
+    Effect.gen(function* () {
+      const long = (name: string) => `Task: ${name}\n\nDiff:\n${"+ code\n".repeat(900)}\n\nTests: expected ${name}`
+      const runs = [
+        ...Array.from({ length: 30 }, (_, index) => ({
+          score: 0,
+          feedback: long(`f${index}`),
+          solution: long(`s${index}`),
+        })),
+        { score: 1, turns: 2, feedback: long("quick") },
+        { score: 1, turns: 40, feedback: long("slow") },
+      ]
+      const { lessons, prompts } = yield* revisedWithin({ runs, calls: 1, promptLength: 7000 }, '{"lessons": ["x"]}')
+      expect(lessons).toEqual(["a", "b", "x"])
+      expect(prompts).toHaveLength(1)
+      expect(prompts[0].length).toBeLessThanOrEqual(7000)
+      expect(prompts[0]).toMatch(/Tests: expected f\d+.*<real_change>.*Passed in 40 turns.*Task: slow/s)
+      expect(prompts[0]).not.toContain("quick")
     }),
   )
 })

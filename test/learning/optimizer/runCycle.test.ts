@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import type * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { type Answer, Backend, OutOfMoney } from "../../../src/learning/optimizer/strategy/Backend.ts"
+import { type Answer, Backend, Stopped } from "../../../src/learning/optimizer/strategy/Backend.ts"
 import { initialState, LearningState } from "../../../src/learning/optimizer/strategy/LearningState.ts"
 import { cycle, fakeBackend, fenced, ignoresLessons, lesson, needsLesson, recorded } from "./fakeBackend.ts"
 
@@ -15,7 +15,35 @@ describe.each(["lessons", "gepa"] as const)("%s", (strategy) => {
       expect(outcome).toMatchObject({ _tag: "Promoted", lessons: [lesson] })
       const evidence = outcome._tag === "Promoted" ? outcome.evidence : undefined
       expect(evidence?.low).toBeGreaterThan(0)
-      if (strategy === "lessons") expect(evidence).toMatchObject({ difference: 2 / 3, tasks: 30, replays: 150 })
+      if (strategy === "lessons")
+        expect(evidence).toMatchObject({ wonBy: "passes", tasks: 30, heldOut: { difference: 2 / 3 } })
+    }),
+  )
+
+  it.effect("promotes the very list that the gate replayed, however reflection keeps rewording it", () =>
+    Effect.gen(function* () {
+      let asked = 0
+      const reply = () => fenced([lesson, `Wording ${Math.floor(asked++ / 5)}.`])
+      const { backend, replays } = fakeBackend(needsLesson, reply)
+      const { outcome, draft } = yield* cycle(backend, { strategy, tasks })
+      const atGate = replays.filter(({ key, lessons }) => key.includes("/gate/") && lessons.length > 0)
+      expect(outcome).toMatchObject({ _tag: "Promoted", lessons: draft })
+      expect(new Set(atGate.map(({ lessons }) => lessons.join()))).toEqual(new Set([draft.join()]))
+    }),
+  )
+
+  it.effect("counts near copies as one task, and holds them out together", () =>
+    Effect.gen(function* () {
+      const groupOf = (id: string) => `g${Number(id.slice(1)) % 12}`
+      const copies = recorded(36, () => 0).map((task) => ({ ...task, group: groupOf(task.id) }))
+      const memorise = (prompt: string) =>
+        fenced(
+          (prompt.match(/t\d+(?=\])|^- g\d+/gm) ?? []).map((id) => (id.startsWith("t") ? groupOf(id) : id.slice(2))),
+        )
+      const { backend } = fakeBackend((id, lessons) => Number(lessons.includes(groupOf(id))), memorise)
+      const { outcome } = yield* cycle(backend, { strategy, tasks: copies })
+      expect(outcome._tag).toBe("NoGain")
+      expect(outcome.evidence?.tasks ?? 0).toBeLessThanOrEqual(12)
     }),
   )
 
@@ -57,7 +85,7 @@ describe.each(["lessons", "gepa"] as const)("%s", (strategy) => {
         for (const count of [0, 4, 11, 2000])
           for (const budget of [0, 7, 31, 110]) {
             const { backend, replays, prompts } = fakeBackend(needsLesson)
-            const state = { ...initialState, draft: ["A draft."] }
+            const state = { ...initialState, tasksSeen: 10, draftAge: 10, draft: ["A draft."] }
             const result = yield* cycle(backend, { mode, strategy, state, budget, tasks: recorded(count, needsLesson) })
             expect(replays.length).toBeLessThanOrEqual(budget)
             expect(result.usage).toEqual({ replays: replays.length, reflections: prompts.length })
@@ -78,7 +106,7 @@ describe.each(["lessons", "gepa"] as const)("%s", (strategy) => {
         return Effect.fnUntraced(function* (call: Call) {
           const known = journal.get(call.key)
           if (known) return known
-          if (money-- <= 0) return yield* new OutOfMoney()
+          if (money-- <= 0) return yield* new Stopped()
           // Paid calls finish after journalled ones, so the second run sees answers in another order.
           const answer = yield* Effect.zipLeft(ask(call), Effect.yieldNow())
           journal.set(call.key, answer)
@@ -144,6 +172,7 @@ describe("cross-validation", () => {
       )
       yield* cycle(backend, { tasks: recorded(30, () => 0) })
       const drafted = replays.filter(({ lessons }) => lessons.length > 0)
+      expect(replays.filter(({ key }) => key.includes("gate"))).toEqual([])
       expect(new Set(drafted.map(({ taskId }) => taskId)).size).toBe(30)
       expect(drafted.filter(({ taskId, lessons }) => lessons.includes(`[${taskId}]`))).toEqual([])
     }),
@@ -155,6 +184,29 @@ describe("cross-validation", () => {
       expect(usage.replays).toBe(120)
     }),
   )
+
+  it.effect("replays nothing where every task passed and reflection finds no waste", () =>
+    Effect.gen(function* () {
+      const { backend, prompts } = fakeBackend(
+        () => 1,
+        () => fenced([]),
+      )
+      const { outcome, usage } = yield* cycle(backend, { tasks: recorded(30, () => 1) })
+      expect([outcome._tag, usage.replays]).toEqual(["NoGain", 0])
+      expect(prompts[0].prompt).toContain("Passed.")
+    }),
+  )
+
+  it.effect("makes four reflection calls where it can afford no more", () =>
+    Effect.gen(function* () {
+      const limitReflection = () => Effect.succeed({ calls: 4, promptLength: 7000 })
+      const { outcome, usage } = yield* cycle(
+        { ...fakeBackend(needsLesson).backend, limitReflection },
+        { tasks, budget: 80 },
+      )
+      expect([outcome._tag, usage.reflections]).toEqual(["Promoted", 4])
+    }),
+  )
 })
 
 describe("a lifelong draft", () => {
@@ -162,19 +214,52 @@ describe("a lifelong draft", () => {
 
   it.effect("loses its evidence when the lessons in use change under it", () =>
     Effect.gen(function* () {
-      const trials = Array.from({ length: 10 }, () => ({ difference: 1, replays: 1, at: 0 }))
-      const state = { ...initialState, draft: [lesson], trials }
-      const result = yield* cycle(fakeBackend(() => 1).backend, { ...input, state, lessons: ["Rolled back to."] })
-      expect(result).toMatchObject({ outcome: { _tag: "NoGain" }, state: { draft: ["Rolled back to."], trials: [] } })
+      const won = Array.from({ length: 9 }, () => ({ current: [{ score: 0 }], draft: [{ score: 1 }] }))
+      const state = {
+        ...initialState,
+        tasksSeen: 60,
+        draftAge: 40,
+        draft: [lesson],
+        trial: { lessons: [lesson], tasks: won, replays: 9 },
+      }
+      const result = yield* cycle(
+        fakeBackend(
+          () => 1,
+          () => "No.",
+        ).backend,
+        { ...input, state, lessons: ["Rolled back to."] },
+      )
+      expect(result).toMatchObject({
+        outcome: { _tag: "NoGain" },
+        state: { draft: ["Rolled back to."], trial: undefined },
+      })
     }),
   )
 
-  it.effect("is dropped when it does harm, and its record is kept", () =>
+  it.effect("is dropped when it does harm", () =>
     Effect.gen(function* () {
       const { backend } = fakeBackend((_, lessons) => Number(lessons.length === 0))
-      const { state } = yield* cycle(backend, { ...input, state: { ...initialState, draft: [lesson] } })
-      expect(state.draft).toEqual([])
-      expect(state.trials).toHaveLength(10)
+      const { state } = yield* cycle(backend, {
+        ...input,
+        state: { ...initialState, tasksSeen: 60, draftAge: 40, draft: [lesson] },
+      })
+      expect(state).toMatchObject({ draft: [], trial: undefined })
+    }),
+  )
+
+  it.effect("is promoted as it went on trial, and is never tried on a near copy of what it learned from", () =>
+    Effect.gen(function* () {
+      const { backend, replays } = fakeBackend(
+        (_, lessons) => Number(lessons.includes(lesson)),
+        () => fenced([lesson, "Later."]),
+      )
+      const state = { ...initialState, tasksSeen: 60, draftAge: 40, draft: [lesson], groupsSeen: ["t3"] }
+      const result = yield* cycle(backend, { ...input, state, tasks: recorded(11, () => 0) })
+      expect(result).toMatchObject({
+        outcome: { _tag: "Promoted", lessons: [lesson] },
+        state: { draft: [lesson, "Later."] },
+      })
+      expect(replays.filter(({ key }) => key.includes("trial")).map(({ taskId }) => taskId)).not.toContain("t3")
     }),
   )
 })

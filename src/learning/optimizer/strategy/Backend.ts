@@ -2,14 +2,32 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import type { Lessons } from "./lessonList.ts"
+import { Measured } from "./gate.ts"
+import { type Lessons, sameLessons } from "./lessonList.ts"
 
-/** One judged run of a task. `feedback` is all that reflection sees of it: the task, what was done, the critique. */
-export const ScoredRun = Schema.Struct({ score: Schema.Number.pipe(Schema.between(0, 1)), feedback: Schema.String })
+/** One judged run of a task. */
+export const ScoredRun = Schema.Struct({
+  ...Measured.fields,
+  /** What reflection sees of it: the task, what was done, the diff, the failing tests and the critique. */
+  feedback: Schema.String,
+  /** The patch that really solved the task, where one is known. */
+  solution: Schema.optional(Schema.String),
+})
 export type ScoredRun = typeof ScoredRun.Type
 
-/** The run that the user saw. It cost nothing extra, so it stands in for a replay whenever it fairly can. */
-export interface LiveRun extends ScoredRun {
+/** A task to run, with the learned lessons to run it with. */
+export interface Run {
+  readonly taskId: string
+  readonly lessons: Lessons
+}
+
+export interface FinishedRun extends Run, ScoredRun {}
+
+/**
+ * The run that the user saw. It cost nothing extra, so its score stands in for a replay's whenever it fairly can.
+ * Its cost never does: the user's own agent has more tools and a longer prompt, so any draft would look cheaper.
+ */
+export interface LiveRun extends Omit<ScoredRun, "cost"> {
   /** It ran as a replay would: same model and pinned lessons, first round, no help from the user. */
   readonly comparable: boolean
   /** The lessons that it ran with, pinned ones left out. */
@@ -18,15 +36,49 @@ export interface LiveRun extends ScoredRun {
 
 export interface TrainingTask {
   readonly id: string
+  /** Near copies share this. They are held out together, and only one of them is replayed. */
+  readonly group: string
   readonly replayable: boolean
   /** Absent when the live run was never judged. */
   readonly live?: LiveRun | undefined
 }
 
-export class OutOfMoney extends Schema.TaggedError<OutOfMoney>()("OutOfMoney", {}) {}
+export const failed = (run: ScoredRun): boolean => run.score < 1
 
-/** `None` is a call that gave nothing to judge by, such as a provider failure. It is never read as a bad score. */
-export type Answer<A> = Effect.Effect<Option.Option<A>, OutOfMoney>
+/** Every live run. Any of them can be learned from, however it ran. */
+export const liveRuns = (tasks: ReadonlyArray<TrainingTask>): ReadonlyArray<FinishedRun> =>
+  tasks.flatMap(({ id, live }) => (live ? [{ ...live, taskId: id }] : []))
+
+/** The live runs whose scores are as good as those of replays with these lessons. */
+export const freeReplays = (tasks: ReadonlyArray<TrainingTask>, lessons: Lessons): ReadonlyArray<FinishedRun> =>
+  liveRuns(tasks.filter(({ live }) => live?.comparable && sameLessons(live.lessons, lessons))).map((run) => ({
+    ...run,
+    turns: undefined,
+  }))
+
+/** The first replayable task of each group. */
+export const testable = (tasks: ReadonlyArray<TrainingTask>): ReadonlyArray<TrainingTask> => {
+  const groups = new Set<string>()
+  return tasks.filter(({ replayable, group }) => replayable && groups.size < groups.add(group).size)
+}
+
+export const runsOf = (tasks: ReadonlyArray<TrainingTask>, lessons: Lessons, times = 1): ReadonlyArray<Run> =>
+  Array.from({ length: times }, () => tasks.map(({ id }) => ({ taskId: id, lessons }))).flat()
+
+/** The cycle cannot go on for now, as when the money has run out. It leaves everything as it was. */
+export class Stopped extends Schema.TaggedError<Stopped>()("Stopped", {}) {}
+
+/** `None` is a call that gave nothing to go by, such as a provider failure. It is never read as a bad score. */
+export type Answer<A> = Effect.Effect<Option.Option<A>, Stopped>
+
+export interface ReflectionLimits {
+  readonly calls: number
+  /** In characters. */
+  readonly promptLength: number
+}
+
+/** Cross-validation cannot do with fewer: one for each of three folds, and one for the final draft. */
+export const minReflections = 4
 
 /**
  * Everything that learning needs from the world.
@@ -39,18 +91,20 @@ export class Backend extends Context.Tag("loop/Backend")<
   Backend,
   {
     /** Runs the task afresh with these lessons, plus the pinned ones. */
-    readonly replay: (call: {
+    readonly replay: (call: Run & { readonly key: string }) => Answer<ScoredRun>
+    /** Asks the reflection model for a revision of `lessons`. */
+    readonly reflect: (call: {
       readonly key: string
-      readonly taskId: string
+      readonly prompt: string
       readonly lessons: Lessons
-    }) => Answer<ScoredRun>
-    /** Sends the prompt to the reflection model. */
-    readonly reflect: (call: { readonly key: string; readonly prompt: string }) => Answer<string>
+    }) => Answer<Lessons>
     /** Asks the reflection model which lines half or more of the `lists` share in meaning. `prompt` says so in words. */
     readonly agree: (call: {
       readonly key: string
       readonly prompt: string
       readonly lists: ReadonlyArray<Lessons>
-    }) => Answer<string>
+    }) => Answer<Lessons>
+    /** Sets, and gives, what reflection may use in a cycle that plans this many replays. */
+    readonly limitReflection: (replays: number) => Effect.Effect<ReflectionLimits>
   }
 >() {}

@@ -5,18 +5,17 @@ import * as Option from "effect/Option"
 import * as Random from "effect/Random"
 import * as Ref from "effect/Ref"
 import { sha256 } from "../../../host/hash.ts"
-import { type Answer, Backend, type OutOfMoney, type ScoredRun } from "./Backend.ts"
-import { type Lessons, parseLessons, without } from "./lessonList.ts"
+import {
+  type Answer,
+  Backend,
+  type FinishedRun,
+  type ReflectionLimits,
+  type Run,
+  type ScoredRun,
+  type Stopped,
+} from "./Backend.ts"
+import { type Lessons, without } from "./lessonList.ts"
 import { agreementPrompt, reflectionPrompt } from "./prompts.ts"
-
-export interface Run {
-  readonly taskId: string
-  readonly lessons: Lessons
-}
-
-export interface Replayed extends ScoredRun {
-  readonly taskId: string
-}
 
 export interface CallCounts {
   readonly replays: number
@@ -24,7 +23,7 @@ export interface CallCounts {
 }
 
 /**
- * One cycle's use of the Backend: it keys every call, holds the budget, and turns replies into lessons.
+ * One cycle's use of the Backend: it keys every call and holds the budget.
  * A `step` names a place in the algorithm. Keys and randomness both come from it, never from the order in which
  * concurrent calls happen to finish.
  */
@@ -32,8 +31,15 @@ export class CycleCalls extends Context.Tag("loop/CycleCalls")<
   CycleCalls,
   {
     /** Runs as many as the budget allows, together, and returns those that got a score. */
-    readonly replay: (step: string, runs: ReadonlyArray<Run>) => Effect.Effect<ReadonlyArray<Replayed>, OutOfMoney>
-    readonly reflect: (step: string, lessons: Lessons, attempts: ReadonlyArray<ScoredRun>) => Answer<Lessons>
+    readonly replay: (step: string, runs: ReadonlyArray<Run>) => Effect.Effect<ReadonlyArray<FinishedRun>, Stopped>
+    /** Call it before reflecting, and after the replays that show what one costs. */
+    readonly limitReflection: (plannedReplays: number) => Effect.Effect<ReflectionLimits>
+    readonly reflect: (
+      step: string,
+      lessons: Lessons,
+      runs: ReadonlyArray<ScoredRun>,
+      promptLength: number,
+    ) => Answer<Lessons>
     readonly agree: (step: string, lists: ReadonlyArray<Lessons>) => Answer<Lessons>
     readonly shuffle: <A>(step: string, items: ReadonlyArray<A>) => Effect.Effect<ReadonlyArray<A>>
     readonly replaysLeft: Effect.Effect<number>
@@ -67,10 +73,9 @@ export const makeCycleCalls = Effect.fnUntraced(function* (options: {
   // The digest keeps a journal from answering a question that has changed since it was written.
   const keyOf = (step: string, question: unknown) => `${cycle}/${step}/${digest([seed, pinned, question])}`
 
-  const lessonsOf = (reply: Answer<string>) =>
+  const lessonsOf = (reply: Answer<Lessons>) =>
     Ref.update(reflections, (count) => count + 1).pipe(
       Effect.zipRight(reply),
-      Effect.map(Option.flatMap(parseLessons)),
       Effect.map(Option.map((lessons) => without(lessons, pinned))),
     )
 
@@ -80,16 +85,17 @@ export const makeCycleCalls = Effect.fnUntraced(function* (options: {
         const allowed = runs.slice(0, budget - used)
         return [allowed, used + allowed.length]
       })
-      const attempts = yield* together(allowed, ({ taskId, lessons }, index) =>
+      const finished = yield* together(allowed, ({ taskId, lessons }, index) =>
         backend
           .replay({ key: keyOf(`${step}/${index}`, [taskId, lessons]), taskId, lessons })
-          .pipe(Effect.map(Option.map(({ score, feedback }) => ({ taskId, score, feedback })))),
+          .pipe(Effect.map(Option.map((run) => ({ ...run, taskId, lessons })))),
       )
-      return attempts.flatMap(Option.toArray)
+      return finished.flatMap(Option.toArray)
     }),
-    reflect: (step, lessons, attempts) => {
-      const prompt = reflectionPrompt({ lessons, pinned, attempts })
-      return lessonsOf(backend.reflect({ key: keyOf(step, prompt), prompt }))
+    limitReflection: backend.limitReflection,
+    reflect: (step, lessons, runs, promptLength) => {
+      const prompt = reflectionPrompt({ lessons, pinned, runs, promptLength })
+      return lessonsOf(backend.reflect({ key: keyOf(step, prompt), prompt, lessons }))
     },
     agree: (step, lists) =>
       lessonsOf(backend.agree({ key: keyOf(step, lists), prompt: agreementPrompt(lists), lists })),

@@ -1,12 +1,13 @@
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import { parseJson } from "../../../domain/json.ts"
 import { oneLine, printable } from "../../../domain/text.ts"
 
 export const Lessons = Schema.Array(Schema.String)
 export type Lessons = typeof Lessons.Type
 
 // Lessons ride along with every request, so both their number and their length are capped.
-export const maxLessons = 40
+export const maxLessons = 25
 export const maxLessonLength = 300
 
 export const without = (lessons: Lessons, others: Lessons): Lessons => lessons.filter((line) => !others.includes(line))
@@ -23,22 +24,32 @@ const fence = /^\s*(?:`{3,}|~~~)[^`]*$/
 const bullet = /^\s*(?:[-*+•–]|\d{1,3}[.)])\s+(.*)$/s
 const placeholder = /^\P{L}*(?:(?:none|n\/a|nothing|no lessons)\P{L}*)?$/iu
 
+const readJson = Schema.decodeUnknownOption(Schema.Struct({ lessons: Lessons }))
+
 /**
- * Reads a reflection model's reply: the bullets of its last fenced block that has any, or of the whole reply when
- * it has no fence. An empty block means "no lessons". `None` means that the reply is no answer at all.
+ * Reads a reflection model's reply, if it is whole and well formed: `{"lessons": […]}`, as it was asked for, or a list
+ * of bullets that is a closed fenced block or all of the reply. An empty list means "no lessons".
  */
 export const parseLessons = (reply: string): Option.Option<Lessons> => {
-  const lines = reply.replace(/<think>[\s\S]*?(?:<\/think>|$)/g, "").split(/\r\n?|\n/)
-  const blocks = fencedBlocks(lines)
-  const found = (blocks.length > 0 ? blocks : [lines]).map(bulletsOf).findLast((block) => block.length > 0)
-  if (found !== undefined) return Option.some(capped(found.map(tidy).filter((line) => !placeholder.test(line))))
-  return blocks.length > 0 ? Option.some([]) : Option.none()
+  const text = reply.replace(/<think>[\s\S]*?(?:<\/think>|$)/g, "")
+  return parseJson(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)).pipe(
+    Option.flatMap(readJson),
+    Option.map(({ lessons }) => lessons.map((line) => bullet.exec(line)?.[1] ?? line)),
+    Option.orElse(() => listIn(text.split(/\r\n?|\n/))),
+    Option.map((lines) => capped(lines.map(tidy).filter((line) => !placeholder.test(line)))),
+  )
 }
 
-/** A block that is never closed runs to the end of the reply. */
-const fencedBlocks = (lines: ReadonlyArray<string>) => {
+const listIn = (lines: ReadonlyArray<string>): Option.Option<Lessons> => {
   const fences = lines.flatMap((line, at) => (fence.test(line) ? [at] : []))
-  return fences.flatMap((start, nth) => (nth % 2 === 0 ? [lines.slice(start + 1, fences[nth + 1])] : []))
+  if (fences.length % 2 === 1) return Option.none()
+  if (fences.length === 0) {
+    const isList = lines.every((line) => bullet.test(line) || !/^\S/.test(line))
+    return Option.liftPredicate(bulletsOf(lines), (found) => isList && found.length > 0)
+  }
+  const blocks = fences.flatMap((start, nth) => (nth % 2 === 0 ? [lines.slice(start + 1, fences[nth + 1])] : []))
+  const found = blocks.map(bulletsOf).findLast((block) => block.length > 0)
+  return Option.fromNullable(found ?? (blocks.flat().join("").trim() === "" ? [] : undefined))
 }
 
 /** An indented line under a bullet is the rest of it, wrapped. */

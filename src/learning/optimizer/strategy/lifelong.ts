@@ -1,109 +1,111 @@
 import * as Effect from "effect/Effect"
-import * as Num from "effect/Number"
-import { failed, freeReplays, liveAttempts, runsOf } from "./attempts.ts"
-import type { TrainingTask } from "./Backend.ts"
-import { CycleCalls, together } from "./CycleCalls.ts"
-import { outcomeOf } from "./CycleOutcome.ts"
-import { consistency, differenceOf, pairUp, ruleAnyTime, wealth } from "./gate.ts"
-import { type LearningState, startOver } from "./LearningState.ts"
+import { fitFeedback } from "../../replay/feedback.ts"
+import { failed, freeReplays, liveRuns, runsOf, type TrainingTask, testable } from "./Backend.ts"
+import { CycleCalls } from "./CycleCalls.ts"
+import { leadOf, pairUp, rule } from "./gate.ts"
+import type { LearningState, Trial } from "./LearningState.ts"
 import { sameLessons } from "./lessonList.ts"
-import { clipFeedback } from "./prompts.ts"
-import type { Strategy } from "./Strategy.ts"
+import { outcomeOf, type Strategy } from "./Strategy.ts"
 
-/** The first lessons are the largest, so a project's first tasks get the whole budget. */
-const youngTasks = 50
-/** After a promotion the draft is nearly the lessons in use, and testing it would only measure noise. */
-const restTasks = 30
-/** Old trials are forgotten, so that a bad year cannot block a good draft for ever. */
-const maxTrials = 300
-const maxFailures = 60
-
-const differencesOf = (trials: LearningState["trials"]) => trials.map(({ difference }) => difference)
-
-const isYoung = ({ tasksSeen, draftAge }: LearningState) => tasksSeen < youngTasks && draftAge === tasksSeen
+/** The first lessons are the largest, so a project's first tasks are read the most closely. */
+const YOUNG_TASKS = 60
+/** A trial ends with this many tasks at the latest. */
+const TRIAL_TASKS = 110
+/** However small the cycles, the gate rules only as a trial reaches these numbers of tasks. */
+const LOOKS = [10, 30, 70, TRIAL_TASKS]
+/** After a project's youth, a draft goes on trial each time that it has learned from this many more tasks. */
+const TASKS_BETWEEN_TRIALS = 90
+const TASKS_TO_SEE_COST = 30
+const MAX_FAILURES = 60
+const MAX_GROUPS = 500
+const STORED_FEEDBACK = 3000
 
 /**
- * Replays for each side, on one task in `every`: more while a promotion looks near, few while it does not.
- * It depends on earlier tasks only. Choosing by a task's own live score would bias the test.
+ * Whether a start of a trial has come since the last one. They are far apart: a draft that is nearly the last one would
+ * only measure noise, and each trial is one more chance of a false win.
  */
-const effortFor = (state: LearningState) => {
-  const promise = wealth(differencesOf(state.trials))
-  if (promise < 0.1) return { draft: 1, current: 0, every: 10 }
-  if (promise < 0.4) return { draft: 1, current: 0, every: 3 }
-  if (isYoung(state)) return { draft: 3, current: 2, every: 1 }
-  return promise <= 1 ? { draft: 1, current: 0, every: 1 } : { draft: 2, current: 1, every: 1 }
+const isReadyForTrial = ({ draft, rival, draftAge, tasksSeen }: LearningState) => {
+  const sinceYouth = Math.floor(Math.max(0, tasksSeen - YOUNG_TASKS) / TASKS_BETWEEN_TRIALS) * TASKS_BETWEEN_TRIALS
+  const starts = [10, 20, YOUNG_TASKS + sinceYouth]
+  return !sameLessons(draft, rival) && starts.some((start) => tasksSeen - draftAge < start && start <= tasksSeen)
 }
 
-/** Tests the draft on tasks that it has not learned from yet. */
-const test = Effect.fnUntraced(function* (state: LearningState, tasks: ReadonlyArray<TrainingTask>, budget: number) {
-  const cycleCalls = yield* CycleCalls
-  const resting = state.draftAge < Math.min(restTasks, state.tasksSeen)
-  if (resting || sameLessons(state.draft, state.rival)) return []
-
-  const effort = effortFor(state)
-  const chosen = tasks.filter((task) => task.replayable).filter((_, index) => index % effort.every === 0)
+/**
+ * Replays each new task with the lessons on trial. Its live run is a free score for those in use, but gives no cost to
+ * compare, so while a win on cost is in sight, every other task is replayed once more on each side.
+ */
+const continueTrial = Effect.fnUntraced(function* (
+  { rival, tasksSeen, groupsSeen = [] }: LearningState,
+  trial: Trial,
+  tasks: ReadonlyArray<TrainingTask>,
+  budget: number,
+) {
+  const unseen = testable(tasks.filter(({ group }) => !groupsSeen.includes(group)))
+  const learnedFrom = tasksSeen - trial.tasks.length
+  const isYoung = learnedFrom < YOUNG_TASKS
+  const comparesCost = !isYoung && (trial.tasks.length < TASKS_TO_SEE_COST || leadOf(trial.tasks).cost > 0)
   let left = budget
-  const plans = chosen.flatMap((task) => {
-    const live = freeReplays([task], state.rival)
-    const draftRuns = runsOf([task], state.draft, effort.draft)
-    const currentRuns = runsOf([task], state.rival, Math.max(effort.current, 1 - live.length))
-    left -= draftRuns.length + currentRuns.length
-    return left < 0 ? [] : [{ live, sides: [draftRuns, currentRuns] }]
+  const planned = unseen.slice(0, TRIAL_TASKS - trial.tasks.length).flatMap((task, index) => {
+    const isDoubled = comparesCost && (trial.tasks.length + index) % 2 === 0
+    const needsCurrent = isDoubled || freeReplays([task], rival).length === 0
+    const runs = [...runsOf([task], trial.lessons, isDoubled ? 2 : 1), ...runsOf([task], rival, Number(needsCurrent))]
+    left -= runs.length
+    return left < 0 ? [] : runs
   })
+  const runs = yield* (yield* CycleCalls).replay("trial", planned)
+  const current = runs.filter(({ lessons }) => lessons === rival)
+  const draft = runs.filter(({ lessons }) => lessons !== rival)
+  const next: Trial = {
+    lessons: trial.lessons,
+    tasks: [...trial.tasks, ...pairUp([...freeReplays(unseen, rival), ...current], draft)],
+    replays: trial.replays + runs.length,
+  }
 
-  return yield* together(plans, ({ live, sides }, index) =>
-    together(sides, (runs, side) => cycleCalls.replay(`test/${index}/${side}`, runs)).pipe(
-      Effect.map(([draft = [], current = []]) => {
-        const attempts = [...draft, ...current]
-        const trials = pairUp([...live, ...current], draft).map((pair) => ({
-          difference: differenceOf(pair),
-          replays: attempts.length,
-          at: state.tasksSeen,
-        }))
-        return { attempts, trials }
-      }),
-    ),
-  )
+  const { evidence, isOver } = rule(next.tasks, { progress: next.tasks.length / TRIAL_TASKS, replays: next.replays })
+  // A young draft grows so fast that its trial looks only for a large gain, and then makes way for the next.
+  const isOutgrown = isYoung && next.tasks.length >= Math.min(learnedFrom, 30)
+  return LOOKS.some((count) => trial.tasks.length < count && count <= next.tasks.length)
+    ? { trial: next, runs, evidence, isOver: isOver || isOutgrown }
+    : { trial: next, runs, evidence: { ...evidence, wonBy: undefined }, isOver: false }
 })
 
-/** Drops a draft that is clearly behind. Its trials stay: a fresh start for each draft would let one pass by luck. */
-const dropIfBehind = (state: LearningState): LearningState => {
-  const own = state.trials.filter(({ at }) => at >= state.tasksSeen - state.draftAge)
-  return consistency(differencesOf(own)) < -2.5 ? { ...state, draft: state.rival, draftAge: 0 } : state
-}
-
-/** Tests first and learns second, so that every task is held out once before it is learned from. */
+/** Tests first and learns second. The lessons on trial stay as they are, while the draft goes on learning. */
 export const lifelongCycle = Effect.fn("lifelongCycle")(function* (
   strategy: Strategy,
   before: LearningState,
   tasks: ReadonlyArray<TrainingTask>,
 ) {
-  const cycleCalls = yield* CycleCalls
-  const tests = yield* test(before, tasks, (yield* cycleCalls.replaysLeft) * strategy.gateShare)
-  const trials = [...before.trials, ...tests.flatMap((test) => test.trials)].slice(-maxTrials)
-  const ruling = ruleAnyTime(differencesOf(trials), Num.sumAll(trials.map(({ replays }) => replays)))
+  const budget = (yield* (yield* CycleCalls).replaysLeft) * strategy.gateShare
+  const begun = !before.trial && isReadyForTrial(before) ? { lessons: before.draft, tasks: [], replays: 0 } : undefined
+  const trial = before.trial ?? begun
+  const tested = trial && (yield* continueTrial(before, trial, tasks, budget))
 
-  const failures = [...liveAttempts(tasks), ...tests.flatMap((test) => test.attempts)]
+  const runs = [...liveRuns(tasks), ...(tested?.runs ?? [])]
+  const didHarm = tested?.isOver && leadOf(tested.trial.tasks).passes < -2
+  const draft = didHarm
+    ? before.rival
+    : yield* strategy.improve({
+        draft: before.draft,
+        tasks,
+        runs,
+        earlier: before.failures,
+        young: before.tasksSeen < YOUNG_TASKS,
+      })
+
+  const failures = runs
     .filter(failed)
-    .map(({ score, feedback }) => ({ score, feedback: clipFeedback(feedback) }))
-  const draft = yield* strategy.improve({
-    draft: before.draft,
-    tasks,
-    failures,
-    earlier: before.failures,
-    young: isYoung(before),
-  })
-  const after: LearningState = {
-    ...before,
+    .map(({ score, feedback }) => ({ score, feedback: fitFeedback(feedback, STORED_FEEDBACK) }))
+  const shown = trial?.lessons ?? draft
+  const outcome = outcomeOf(before.rival, shown, tested?.evidence)
+  const state: LearningState = {
+    cycles: before.cycles,
     tasksSeen: before.tasksSeen + tasks.length,
+    rival: outcome._tag === "Promoted" ? outcome.lessons : before.rival,
     draft,
-    draftAge: before.draftAge + tasks.length,
-    trials,
-    failures: [...before.failures, ...failures].slice(-maxFailures),
+    draftAge: (begun ? 0 : before.draftAge) + tasks.length,
+    trial: tested?.isOver ? undefined : tested?.trial,
+    groupsSeen: [...new Set([...(before.groupsSeen ?? []), ...tasks.map(({ group }) => group)])].slice(-MAX_GROUPS),
+    failures: [...before.failures, ...failures].slice(-MAX_FAILURES),
   }
-
-  // What is promoted is the draft as it was tested. This cycle's edits wait for the next promotion.
-  const outcome = outcomeOf(before.rival, ruling.passed ? before.draft : draft, ruling)
-  const state = outcome._tag === "Promoted" ? { ...startOver(after, outcome.lessons), draft } : dropIfBehind(after)
-  return { outcome, state }
+  return { outcome, draft: shown, tested: [], state }
 })

@@ -1,14 +1,13 @@
 import * as Effect from "effect/Effect"
-import { freeReplays, runsOf } from "../attempts.ts"
-import type { TrainingTask } from "../Backend.ts"
-import { CycleCalls, together } from "../CycleCalls.ts"
-import { minTasks, pairUp } from "../gate.ts"
-import { type Lessons, sameLessons } from "../lessonList.ts"
+import { type TrainingTask, testable } from "../Backend.ts"
+import { CycleCalls } from "../CycleCalls.ts"
+import { minTasks } from "../gate.ts"
+import type { Lessons } from "../lessonList.ts"
 import type { Strategy } from "../Strategy.ts"
+import { maxRepeats } from "../testDraft.ts"
 import { publishedMinibatch, search } from "./search.ts"
 
 const gateShare = 1 / 2
-const maxRepeats = 4
 const maxMinibatch = 15
 
 /** Small edits cannot be told from noise at the gate, so each one draws on as many tasks as the budget allows. */
@@ -19,22 +18,14 @@ const searchInLargeSteps = (start: Lessons, tasks: ReadonlyArray<TrainingTask>, 
 const fromBuffer: Strategy["fromBuffer"] = Effect.fn("gepa.fromBuffer")(function* (current, tasks) {
   const cycleCalls = yield* CycleCalls
   const budget = yield* cycleCalls.replaysLeft
-  const replayable = (yield* cycleCalls.shuffle("tasks", tasks)).filter((task) => task.replayable)
+  const replayable = testable(yield* cycleCalls.shuffle("tasks", tasks))
   const pairsAffordable = Math.floor((budget * gateShare) / 2)
   const heldOut = replayable.slice(0, Math.max(minTasks, Math.min(Math.floor(replayable.length / 2), pairsAffordable)))
-  const repeatsFor = (pairs: number) => Math.min(maxRepeats, Math.floor(pairs / heldOut.length))
+  const repeats = Math.max(1, Math.min(maxRepeats, Math.floor(pairsAffordable / heldOut.length)))
 
-  const training = tasks.filter((task) => !heldOut.includes(task))
-  const draft = yield* searchInLargeSteps(current, training, budget - 2 * repeatsFor(pairsAffordable) * heldOut.length)
-  if (sameLessons(draft, current)) return { draft, pairs: [], replays: 0 }
-
-  // The gate also gets whatever the search has left.
-  const repeats = repeatsFor((yield* cycleCalls.replaysLeft) / 2)
-  const [before = [], after = []] = yield* together([current, draft], (lessons, side) =>
-    cycleCalls.replay(`gate/${side}`, runsOf(heldOut, lessons, repeats)),
-  )
-  const pairs = pairUp([...freeReplays(heldOut, current), ...before], after)
-  return { draft, pairs, replays: before.length + after.length }
+  const training = tasks.filter((task) => !heldOut.some(({ group }) => group === task.group))
+  const draft = yield* searchInLargeSteps(current, training, budget - 2 * repeats * heldOut.length)
+  return { draft, tasks: heldOut, runs: [] }
 })
 
 const improve: Strategy["improve"] = Effect.fn("gepa.improve")(function* ({ draft, tasks }) {
@@ -42,4 +33,10 @@ const improve: Strategy["improve"] = Effect.fn("gepa.improve")(function* ({ draf
   return yield* searchInLargeSteps(draft, tasks, yield* cycleCalls.replaysLeft)
 })
 
-export const gepa: Strategy = { minTasks: 2 * minTasks, fromBuffer, gateShare, improve }
+export const gepa: Strategy = {
+  minTasks: 2 * minTasks,
+  plannedReplays: (_, budget) => budget,
+  fromBuffer,
+  gateShare,
+  improve,
+}

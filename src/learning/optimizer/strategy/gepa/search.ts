@@ -2,13 +2,13 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import * as Option from "effect/Option"
-import { failed, freeReplays, liveAttempts } from "../attempts.ts"
-import type { TrainingTask } from "../Backend.ts"
-import { CycleCalls, type Replayed } from "../CycleCalls.ts"
-import { differenceOf, pairUp } from "../gate.ts"
+import { type FinishedRun, failed, freeReplays, liveRuns, type TrainingTask } from "../Backend.ts"
+import { CycleCalls } from "../CycleCalls.ts"
+import { pairUp, passDifferences } from "../gate.ts"
 import { type Lessons, sameLessons } from "../lessonList.ts"
+import { distinctRuns } from "../prompts.ts"
 import { mergeSample, mergeSampleSize, possibleMerges } from "./merge.ts"
-import { best, type Candidate, paretoFront } from "./pool.ts"
+import { best, type Candidate, meanScore, paretoFront } from "./pool.ts"
 
 export const publishedMinibatch = 3
 const maxMerges = 5
@@ -17,8 +17,8 @@ const maxMerges = 5
 const makeEvaluator = Effect.map(CycleCalls, (cycleCalls) => {
   const cache = new Map<string, number>()
   const keyOf = (lessons: Lessons, taskId: string) => JSON.stringify([lessons, taskId])
-  const remember = (lessons: Lessons, attempts: ReadonlyArray<Replayed>) => {
-    for (const { taskId, score } of attempts) cache.set(keyOf(lessons, taskId), score)
+  const remember = (lessons: Lessons, runs: ReadonlyArray<FinishedRun>) => {
+    for (const { taskId, score } of runs) cache.set(keyOf(lessons, taskId), score)
   }
   const fresh = (step: string, lessons: Lessons, taskIds: ReadonlyArray<string>) =>
     cycleCalls
@@ -26,7 +26,7 @@ const makeEvaluator = Effect.map(CycleCalls, (cycleCalls) => {
         step,
         taskIds.map((taskId) => ({ taskId, lessons })),
       )
-      .pipe(Effect.tap((attempts) => remember(lessons, attempts)))
+      .pipe(Effect.tap((runs) => remember(lessons, runs)))
   const cached = Effect.fnUntraced(function* (step: string, lessons: Lessons, taskIds: ReadonlyArray<string>) {
     const missing = taskIds.filter((id) => !cache.has(keyOf(lessons, id)))
     yield* fresh(step, lessons, missing)
@@ -57,7 +57,7 @@ export const search = Effect.fn("gepa.search")(function* (
 
   const training = tasks.filter((task) => task.replayable).map(({ id }) => id)
   const minibatchSize = Math.min(maxMinibatch, training.length)
-  const recorded = liveAttempts(tasks.filter((task) => !task.replayable)).filter(failed)
+  const recorded = liveRuns(tasks.filter((task) => !task.replayable)).filter(failed)
   // Validating on a large buffer would leave nothing to search with.
   const validation = (yield* cycleCalls.shuffle("validation", training)).slice(0, Math.floor(budget / 4))
   if (validation.length === 0) return start
@@ -77,18 +77,19 @@ export const search = Effect.fn("gepa.search")(function* (
     return Arr.dedupe([...order, ...order].slice(from, from + minibatchSize))
   })
 
-  const mutate = Effect.fnUntraced(function* (step: string, round: number) {
+  const mutate = Effect.fnUntraced(function* (step: string, round: number, promptLength: number) {
     const [parent = pool[0]] = yield* cycleCalls.shuffle(`${step}/parent`, paretoFront(pool))
     const batch = yield* minibatch(round)
     const before = yield* evaluator.fresh(`${step}/parent`, parent.lessons, batch)
     if (!before.some(failed)) return Option.none()
 
     const extra = (yield* cycleCalls.shuffle(`${step}/recorded`, recorded)).slice(0, 1)
-    const child = yield* cycleCalls.reflect(`${step}/reflect`, parent.lessons, [...before, ...extra])
+    const runs = distinctRuns([...before.filter(failed), ...extra, ...before])
+    const child = yield* cycleCalls.reflect(`${step}/reflect`, parent.lessons, runs, promptLength)
     if (Option.isNone(child) || sameLessons(child.value, parent.lessons)) return Option.none()
 
     const after = yield* evaluator.fresh(`${step}/child`, child.value, batch)
-    const improved = Num.sumAll(pairUp(before, after).map(differenceOf)) > 0
+    const improved = Num.sumAll(passDifferences(pairUp(before, after))) > 0
     return improved ? Option.some(yield* validate(step, child.value, [parent])) : Option.none()
   })
 
@@ -106,7 +107,11 @@ export const search = Effect.fn("gepa.search")(function* (
   const overlap = validation.length === training.length ? minibatchSize : 0
   let merges = 0
   for (let round = 0; yield* canPay(2 * minibatchSize + validation.length - overlap); round++) {
-    const child = yield* mutate(`round${round}`, round)
+    const { calls, promptLength } = yield* cycleCalls.limitReflection(budget)
+    if (calls < 1) break
+    const child = yield* mutate(`round${round}`, round, promptLength)
+    // The search is for a higher pass rate, so it ends once a candidate passes every task.
+    if (meanScore(best(pool)) === 1) break
     if (Option.isNone(child)) continue
     pool.push(child.value)
     if (merges === maxMerges || !(yield* canPay(validation.length + mergeSampleSize))) continue

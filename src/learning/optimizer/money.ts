@@ -2,17 +2,31 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { LimitReached } from "../../domain/errors.ts"
 import { timestamp } from "../../domain/id.ts"
+import { Settings } from "../../domain/Settings.ts"
 import { addUsage, noUsage } from "../../domain/Usage.ts"
 import type { MeterService } from "../../model/Meter.ts"
 import { document } from "../../storage/records.ts"
 
 const ledger = document("optimizer/spent.json", Schema.Struct({ day: Schema.String, dollars: Schema.Number }))
 
-/** One cycle's share of the day's money. Only the holder of the optimizer's lock may open it. */
-export const openDailyBudget = Effect.fnUntraced(function* (dailyCap: number) {
+/** The most that reflection may take of what a cycle spends. */
+export const REFLECTION_SHARE = 0.2
+
+const readToday = Effect.gen(function* () {
   const day = (yield* timestamp).slice(0, 10)
   const stored = yield* ledger.read
-  const earlier = stored?.day === day ? stored.dollars : 0
+  return {
+    day,
+    dailyCap: (yield* Settings).optimizer.max_cost_per_day,
+    earlier: stored?.day === day ? stored.dollars : 0,
+  }
+})
+
+export const moneyLeftToday = Effect.map(readToday, ({ dailyCap, earlier }) => Math.max(0, dailyCap - earlier))
+
+/** One cycle's share of the day's money. Only the holder of the optimizer's lock may open it. */
+export const openDailyBudget = Effect.gen(function* () {
+  const { day, dailyCap, earlier } = yield* readToday
   let spent = 0
   let reserved = 0
   let usage = noUsage
@@ -50,5 +64,3 @@ export const openDailyBudget = Effect.fnUntraced(function* (dailyCap: number) {
 
   return { meter, pay }
 })
-
-export type DailyBudget = Effect.Effect.Success<ReturnType<typeof openDailyBudget>>
