@@ -34,7 +34,7 @@ import { ModelSource } from "./model/ModelSource.ts"
 import { Models } from "./model/Models.ts"
 import { diskStorage } from "./storage/disk.ts"
 import { Storage } from "./storage/Storage.ts"
-import { AgentBuilder, type AgentServices } from "./task/AgentBuilder.ts"
+import { AgentBuilder, type AgentServices, markRebuildable } from "./task/AgentBuilder.ts"
 import { Judge } from "./task/judge/Judge.ts"
 
 /** The settings in force, with where each came from. */
@@ -67,6 +67,7 @@ export const projectLayer = (
  */
 export const hostLayer = Layer.mergeAll(Shell.layer, Snapshots.layer, Files.layer).pipe(
   Layer.provideMerge(Layer.mergeAll(Scratch.layer, WriteLog.layer)),
+  markRebuildable,
 )
 
 interface Additions<R> {
@@ -84,7 +85,7 @@ const equippedAgent = <R = never>({ tools: added = [], systemPrompt }: Additions
       return Layer.merge(
         Layer.provideMerge(Agent.layer, Tools.layer<ToolServices | Scratch | R>(all, isAbsent)),
         Instructions.layer(systemPrompt, sections),
-      )
+      ).pipe(markRebuildable)
     }),
   )
 

@@ -1,5 +1,6 @@
 import * as Context from "effect/Context"
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import type { Agent } from "../agent/Agent.ts"
 import type { Instructions } from "../agent/context/Instructions.ts"
@@ -16,3 +17,16 @@ export class AgentBuilder extends Context.Tag("loop/AgentBuilder")<
   AgentBuilder,
   { readonly build: Effect.Effect<Context.Context<AgentServices>, SetupError, Workspace | Scope.Scope> }
 >() {}
+
+const rebuildable = new WeakSet<object>()
+
+/** Marks a layer's services as ones that `AgentBuilder` makes too. */
+export const markRebuildable = <A, E, R>(layer: Layer.Layer<A, E, R>): Layer.Layer<A, E, R> =>
+  Layer.tap(layer, ({ unsafeMap }) =>
+    Effect.sync(() => {
+      for (const service of unsafeMap.values()) rebuildable.add(service)
+    }),
+  )
+
+/** Whether an embedder has put this service in the place of `loop`'s own. Building again would not give it. */
+export const isSwapped = (service: object): boolean => !rebuildable.has(service)

@@ -1,9 +1,14 @@
 import { readdirSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
 import { describe, expect, it } from "vitest"
+import { Agent } from "../../src/agent/Agent.ts"
 import { Conversation } from "../../src/agent/context/Conversation.ts"
-import { agentLayer } from "../../src/layers.ts"
+import { Instructions } from "../../src/agent/context/Instructions.ts"
+import { Tools } from "../../src/agent/tools/Tools.ts"
+import { Shell } from "../../src/host/shell/Shell.ts"
+import { agentLayer, askingAgentLayer } from "../../src/layers.ts"
 import { runLoop } from "../../src/sdk/index.ts"
 import { call, scriptedModel, verdict } from "../../src/sdk/testing/scripted.ts"
 import { runIsolated } from "../../src/task/isolate/runIsolated.ts"
@@ -173,6 +178,29 @@ describe("attempts", () => {
     const options = { scripts: { agent: ["Done."] }, settings: { attempts: 3, judge: false } }
     const { result, events } = await Effect.runPromise(runScripted(makeProject(), {}, options))
     expect([result.status, notices(events)]).toEqual(["finished", expect.stringContaining("only one attempt")])
+  })
+
+  it.each(Object.entries({ Agent, Tools, Shell }))("refuse a swapped %s, and run nothing", async (name, tag) => {
+    const { layer, requests } = testLayer(makeProject(), { settings: { attempts: 2 } })
+    const swapped = Effect.updateService(runTask(plain), tag, (service) => ({ ...service }))
+    const { result } = await Effect.runPromise(Effect.provide(swapped, layer))
+    expect([result.exitCode, result.reason, requests.agent]).toEqual([
+      2,
+      expect.stringContaining(`swapped ${name},`),
+      [],
+    ])
+  })
+
+  it("keep swapped instructions, and take the agent that the UI builds anew for loop's own", async () => {
+    const scripts = { agent: () => "Done.", judge }
+    const { layer, requests } = testLayer(makeProject(), { scripts, settings: { attempts: 2 } })
+    await runTask(plain).pipe(
+      Effect.updateService(Instructions, (own) => ({ ...own, systemPrompt: () => "Mine." })),
+      Effect.provide(Layer.fresh(askingAgentLayer())),
+      Effect.provide(layer),
+      Effect.runPromise,
+    )
+    expect(requests.agent.map(({ system }) => system.slice(0, 5))).toEqual(["Mine.", "Mine."])
   })
 
   it("work in an isolated task", async () => {

@@ -2,20 +2,21 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
+import { Agent } from "../../agent/Agent.ts"
 import { Conversation, makeConversation } from "../../agent/context/Conversation.ts"
 import { Instructions } from "../../agent/context/Instructions.ts"
 import { systemPromptWith } from "../../agent/context/knowledge.ts"
+import { Tools } from "../../agent/tools/Tools.ts"
 import { type EventSink, Events } from "../../domain/Event.ts"
-import type { SetupError } from "../../domain/errors.ts"
+import { SetupError } from "../../domain/errors.ts"
 import { type UserMessage, withoutNative } from "../../domain/Message.ts"
 import { paragraphs } from "../../domain/text.ts"
 import { Shell } from "../../host/shell/Shell.ts"
 import { type Change, Snapshots } from "../../host/snapshots/Snapshots.ts"
 import { User } from "../../host/User.ts"
-import { Workspace } from "../../host/Workspace.ts"
 import type { ModelFailure } from "../../model/Models.ts"
 import { memoryStorage } from "../../storage/memory.ts"
-import { AgentBuilder } from "../AgentBuilder.ts"
+import { AgentBuilder, isSwapped } from "../AgentBuilder.ts"
 import { findWork } from "../isolate/work.ts"
 import type { PlayedRound, RunningTask } from "../RunningTask.ts"
 import { inCopy } from "../tests/runInCopy.ts"
@@ -89,8 +90,19 @@ const askedInTurn = Effect.gen(function* () {
       : effect
 })
 
+/** A swapped service may act on the user's own folder, so it can neither be shared by the copies nor be passed over. */
+const refuseSwaps = Effect.gen(function* () {
+  const services = yield* Effect.all({ Agent, Tools, Shell, Snapshots })
+  const swapped = Object.entries(services).flatMap(([name, service]) => (isSwapped(service) ? name : []))
+  if (swapped.length > 0)
+    return yield* new SetupError({
+      message: `Attempts cannot use a swapped ${swapped.join(" or ")}, as each copy needs its own. Set attempts to 1, or add your tools with customAgentLayer({ tools }).`,
+    })
+})
+
 /** Gives a function that makes an attempt. `onEnd` hears of it however it ends, even by an interrupt. */
 export const makeAttempter = Effect.fnUntraced(function* <R>(task: RunningTask, play: PlayRound<R>) {
+  yield* refuseSwaps
   const start = yield* task.files.start
   const { build } = yield* AgentBuilder
   const { brief } = yield* Conversation
@@ -98,8 +110,9 @@ export const makeAttempter = Effect.fnUntraced(function* <R>(task: RunningTask, 
   const withUser = yield* askedInTurn
   const sink = yield* Events
   const said = new Set<string>()
-  // Instructions name the user's folder, which an attempt must keep out of. Those of a copy name none, so they stay.
-  const kept = (yield* Workspace).origin ? Context.make(Instructions, yield* Instructions) : Context.empty()
+  // Swapped instructions, such as an experiment's, are only text, and can serve every copy.
+  const instructions = yield* Instructions
+  const kept = isSwapped(instructions) ? Context.make(Instructions, instructions) : Context.empty()
   let { atStart } = task
 
   const inOwnCopy = Effect.fnUntraced(function* (number: number, onEnd: (attempt: Attempt) => Effect.Effect<void>) {
