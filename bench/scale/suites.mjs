@@ -239,7 +239,7 @@ const episodes = async (count) => {
     "`learned`": () => command(["learned"]),
     "`report`": () => command(["report"], /report.html/),
     "`optimize --once`, with nothing to learn": () =>
-      command(["optimize", "--once", "--budget", "10", ...models], /Learning from 200/),
+      command(["optimize", "--once", "--budget", "10", ...models], /Learning from \d{3} tasks/),
     "`forge`": () => forget(join(root, "study")) ?? command(forge),
     "`init`": () => forget(join(root, ".loop")) ?? command(["init"]),
     "`trust`": () => command(["trust"]),
