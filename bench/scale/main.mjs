@@ -43,7 +43,7 @@ printRow("---", "--:", "--:", "--:", "--:")
 for (const suite of positionals.length > 0 ? positionals : Object.keys(suites)) {
   const { usual, unit, setUp } = suites[suite]
   const [small, large] = [await measureAt(setUp, usual), values.usual ? [] : await measureAt(setUp, 10 * usual)]
-  printRow(`**${number(usual)} and ${number(10 * usual)} ${unit}**`, "", "", "", "")
+  printRow(`**${number(usual)} and ${number(10 * usual)} ${unit}** (\`${suite}\`)`, "", "", "", "")
   for (const [index, { name, ms, megabytes }] of small.entries())
     printRow(name, ...[ms, large[index]?.ms, megabytes, large[index]?.megabytes].map(number))
 }
