@@ -30,11 +30,18 @@ const quietly = <A>(operation: () => A): A | undefined => {
 const flags = [
   ["--semi-space-growth-factor", 2, 1],
   ["--heap-growing-percent", 0, 20],
-  ["--regexp-tier-up-ticks", 1, 50],
   ...(process.version.startsWith("v20.") ? [["--interrupt-budget", 67_584, 1_000_000]] : []),
 ]
-const USUAL_FLAGS = flags.map(([name, usual]) => `${name}=${usual}`).join(" ")
+const USUAL_FLAGS = `${flags.map(([name, usual]) => `${name}=${usual}`).join(" ")} --incremental-marking`
 const OUR_FLAGS = flags.map(([name, , ours]) => `${name}=${ours}`).join(" ")
+
+// A full collection during start-up costs a tenth of it and frees little, so it is put off until that is over.
+const START_UP_MS = 250
+let currentFlags = `${OUR_FLAGS} --no-incremental-marking`
+setTimeout(() => {
+  currentFlags = `${OUR_FLAGS} --incremental-marking`
+  setFlagsFromString(currentFlags)
+}, START_UP_MS).unref()
 
 /** For whatever reads or writes compiled code: V8 rejects it under flags other than it was saved with, Node's own too. */
 const withUsualFlags = <A>(operation: () => A): A => {
@@ -42,7 +49,7 @@ const withUsualFlags = <A>(operation: () => A): A => {
   try {
     return operation()
   } finally {
-    setFlagsFromString(OUR_FLAGS)
+    setFlagsFromString(currentFlags)
   }
 }
 
