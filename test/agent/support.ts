@@ -9,6 +9,7 @@ import { Environment } from "../../src/domain/Environment.ts"
 import { Events } from "../../src/domain/Event.ts"
 import { Settings, SettingsSchema } from "../../src/domain/Settings.ts"
 import { Secrets } from "../../src/host/Secrets.ts"
+import { WriteLog } from "../../src/host/WriteLog.ts"
 import { Models } from "../../src/model/Models.ts"
 import { scriptedModel } from "../../src/sdk/testing/scripted.ts"
 import { runTask } from "../../src/task/runTask.ts"
@@ -30,7 +31,7 @@ export const bareAgent = (scripts, tools = [], { settings = {}, ...modelOptions 
   const model = scriptedModel(scripts, modelOptions)
   const events = []
   const layer = Layer.merge(Agent.layer, Conversation.inMemory).pipe(
-    Layer.provideMerge(Layer.merge(Models.layer, Layer.effect(Tools, makeTools(tools)))),
+    Layer.provideMerge(Layer.mergeAll(WriteLog.layer, Models.layer, Layer.effect(Tools, makeTools(tools)))),
     Layer.provideMerge(
       Layer.mergeAll(model.layer, Secrets.layer, Layer.succeed(Settings, Schema.decodeSync(SettingsSchema)(settings))),
     ),

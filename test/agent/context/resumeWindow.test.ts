@@ -5,8 +5,12 @@ import { modelServer } from "../../support/server.ts"
 
 it("resumes a long conversation without looking up the model's window", async () => {
   const project = makeProject({
-    // Says at the end whether the price library, which lists the windows, was read.
-    "spy.cjs": 'process.on("exit", () => console.error(Object.keys(require.cache).join()))',
+    // Says when the price library, which lists the windows, is read.
+    "spy.cjs": `const fs = require("node:fs"), { readFileSync } = fs
+      fs.readFileSync = (path, options) => {
+        if (String(path).includes("vendor/prices")) console.error(path)
+        return readFileSync(path, options)
+      }`,
   })
   const server = await modelServer({ agent: ["word ".repeat(8000), new Error("Stop here.")] })
   const flags = ["--no-judge", "-m", "groq/agent", "--base-url", `${server.url}/v1`]

@@ -44,7 +44,11 @@ describe("loop run", () => {
     const project = makeProject({ "a.txt": "one\n" })
     const server = await modelServer({ agent: [call("write", { path: "a.txt", content: "two\n" })] })
     const hook = join(project.base, "killAtRename.cjs")
-    writeFileSync(hook, 'require("node:fs").rename = () => process.kill(process.pid, "SIGKILL")')
+    writeFileSync(
+      hook,
+      `const fs = require("node:fs"), { renameSync } = fs
+      fs.renameSync = (from, to) => String(to).endsWith("/a.txt") ? process.kill(process.pid, "SIGKILL") : renameSync(from, to)`,
+    )
     await loop(project, ["run", "go", "--no-judge", ...server.flags], { env: { NODE_OPTIONS: `--require ${hook}` } })
     expect(project.git("status", "--porcelain")).toMatch(/^\?\? \.a\.txt\.loop-/)
     await loop(project, ["history"])
