@@ -79,7 +79,7 @@ export const makeRealBackend = Effect.fnUntraced(function* (options: {
   const reflectionFailed = (atLeast: number) =>
     replies.good === 0 && replies.malformed.length >= atLeast
       ? new ReflectionFailed({
-          message: `${replies.malformed.at(-1)}. None could be used. Name another model with -r.`,
+          message: `${replies.malformed.at(-1)}\nNo reply could be used. Name another model with -r.`,
         })
       : undefined
 

@@ -1,7 +1,7 @@
-/** Words that look like code: with a dot, slash, underscore or digit, or a capital inside. */
+/** Words that look like code: in backticks, called, or with a dot, slash, underscore, digit or capital inside. */
 const namesIn = (text: string): Array<string> =>
-  (text.match(/[\w$]+(?:[./-][\w$]+)*/g) ?? []).filter(
-    (word) => word.length > 3 && /[a-z]/i.test(word) && /[./_\d]|[a-z][A-Z]/.test(word),
+  [...text.matchAll(/(`?)([\w$]+(?:[./-][\w$]+)*)(\(?)/g)].flatMap(([, quoted, word = "", called]) =>
+    word.length > 3 && /[a-z]/i.test(word) && (quoted || called || /[./_\d]|[a-z][A-Z]/.test(word)) ? word : [],
   )
 
 /** Finds lessons that are one task's answer: they name something that it asks for, and that no other task has met. */

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import * as Schema from "effect/Schema"
+import { Settings } from "../../domain/Settings.ts"
 import { plural } from "../../domain/text.ts"
 import { addUsage, noUsage, promptTokens, Usage } from "../../domain/Usage.ts"
 import type { Model } from "../../model/ModelSource.ts"
@@ -89,7 +90,9 @@ const samplesFor = Effect.fnUntraced(function* (model: PricedModel) {
   if (own(rounds).length > 0) return { basis: "tasks", samples: own(rounds) } as const
 
   const usageOnly = (usage: Usage): Sample => ({ model: "", usage, cost: null })
-  const inText = model.runsHere && model.isWeakAtTools && (yield* model.isWeakAtTools)
+  const { tool_mode } = yield* Settings
+  const isSmall = tool_mode === "auto" && model.runsHere && model.isWeakAtTools && (yield* model.isWeakAtTools)
+  const inText = tool_mode === "text" || isSmall
   const others = inText ? [] : (replays.length > 0 ? replays : rounds).map(({ usage }) => usageOnly(usage))
   if (others.length > 0) return { basis: replays.length > 0 ? "replays" : "tasks", samples: others } as const
   return { basis: "assumed", samples: [usageOnly(assumedUsage[inText ? "text" : "calls"])] } as const

@@ -310,13 +310,15 @@ describe("reflection", () => {
     const first = setUp({ scripts: { reflection: () => reply } })
     const report = await first.run(Effect.zipRight(record(10), once))
     expect(report).toMatchObject({ outcome: "reflection-failed", replays: 10, reflections: 3, added: [] })
-    expect(formatCycle(report)).toMatch(new RegExp(`reflection model, scripted/model, was ${fault}.* -r`))
+    expect(formatCycle(report)).toMatch(new RegExp(`reflection model, scripted/model, was ${fault}.* -r`, "s"))
     expect(await setUp({ project: first.project }).run(once)).toMatchObject({ outcome: "promoted", resumed: 10 })
   })
 
   it("leaves out a lesson about a single task", async () => {
-    const task = { text: "Fix parse_date.", success: [], failure: [] }
-    const { run } = setUp({ scripts: { reflection: () => `- ${LESSON}\n- Have parse_date return None.` } })
+    const task = { text: "Fix parse_date and `peekn`.", success: [], failure: [] }
+    const { run } = setUp({
+      scripts: { reflection: () => `- ${LESSON}\n- Have parse_date return None.\n- peekn(n) gives a tuple.` },
+    })
     const report = await run(Effect.all([record(9), record(1, { task })]).pipe(Effect.zipRight(once)))
     expect(report).toMatchObject({ outcome: "promoted", added: [LESSON] })
   })
