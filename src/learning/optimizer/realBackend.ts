@@ -53,12 +53,12 @@ export const makeRealBackend = Effect.fnUntraced(function* (options: {
   const unit = yield* findUnit
   const reflector = yield* makeReflector(unit)
   const tasks = new Map(options.tasks.map((task) => [task.id, task]))
-  const { noteTask, noteRun, isAboutOneTask } = makeSingleTaskCheck()
-  for (const { group, job, live, solution = "" } of options.tasks) {
-    // A lifelong cycle sees few tasks, so one change is often the only sign of a convention.
-    noteTask(group, options.mode === "once" ? `${job.task.text} ${solution}` : job.task.text)
-    noteRun(group, live?.feedback ?? "")
-  }
+  const { noteRun, isAboutOneTask } = makeSingleTaskCheck(
+    options.tasks.map(({ group, job, solution }) => ({ group, text: job.task.text, solution })),
+    // A lifelong cycle sees few tasks, so one solution is often the only sign of a convention.
+    { withSolutions: options.mode === "once" },
+  )
+  for (const { group, live } of options.tasks) noteRun(group, live?.feedback ?? "")
 
   const answers = answersOf(options.mode)
   const stored = yield* answers.read
