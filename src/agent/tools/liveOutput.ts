@@ -7,6 +7,8 @@ import { Caller } from "../AgentRun.ts"
 const EVERY_MS = 100
 /** Of a flood, only this much of the end is shown at a time, or kept. */
 const TAIL_CHARACTERS = 8000
+/** More bytes than those characters can take. */
+const TAIL_BYTES = 4 * TAIL_CHARACTERS
 
 /** Whole lines only, as half of a secret would not be masked. */
 const tailOf = (text: string): string =>
@@ -23,18 +25,34 @@ export const liveOutput = Effect.gen(function* () {
   const decoder = new StringDecoder()
   let [all, unshown] = ["", ""]
 
+  // Chunks are decoded only when they are shown: of a flood, most never are.
+  const chunks: Array<Buffer> = []
+  let size = 0
+  const decodeChunks = () => {
+    const text = decoder.write(Buffer.concat(chunks.splice(0)))
+    size = 0
+    all = tailOf(all + text)
+    unshown = tailOf(unshown + text)
+  }
+
   const show = Effect.suspend(() => {
+    decodeChunks()
     const end = Math.max(unshown.lastIndexOf("\n"), unshown.lastIndexOf("\r")) + 1
     const delta = mask(unshown.slice(0, end))
     unshown = unshown.slice(end)
     return delta ? emit({ type: "tool_output", id: caller.callId, delta }) : Effect.void
   })
   yield* Effect.forkScoped(Effect.forever(Effect.delay(show, EVERY_MS)))
-  yield* Effect.addFinalizer(() => Effect.sync(() => caller.keepIfInterrupted?.(mask(all))))
+  yield* Effect.addFinalizer(() =>
+    Effect.sync(() => {
+      decodeChunks()
+      caller.keepIfInterrupted?.(mask(all))
+    }),
+  )
 
   return (chunk: Buffer) => {
-    const text = decoder.write(chunk)
-    all = tailOf(all + text)
-    unshown = tailOf(unshown + text)
+    chunks.push(chunk)
+    size += chunk.length
+    while (size - (chunks[0]?.length ?? 0) > TAIL_BYTES) size -= chunks.shift()?.length ?? 0
   }
 })
