@@ -11,6 +11,7 @@ install_into() {
   echo '{ "type": "module" }' > package.json
   npm install --silent "$2"
   echo "$1: $(du -sm node_modules | cut -f1) MiB installed"
+  test -s node_modules/loop-agent/dist/compiled/cli
   (cd "$repository" && LOOP_TEST_BIN="$work/$1/node_modules/.bin/loop" npx vitest run test/app/cli/refine.test.ts)
 }
 

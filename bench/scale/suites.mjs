@@ -238,8 +238,9 @@ const episodes = async (count) => {
     "`status`": status,
     "`learned`": () => command(["learned"]),
     "`report`": () => command(["report"], /report.html/),
-    "`optimize --once`, with nothing to learn": () =>
-      command(["optimize", "--once", "--budget", "10", ...models], /Learning from \d{3} tasks/),
+    "`optimize --estimate`": () => command(["optimize", "--once", "--estimate", ...models], /replays/),
+    "`optimize --once`, with too small a budget to start": () =>
+      command(["optimize", "--once", "--budget", "10", ...models], /budget is too small/),
     "`forge`": () => forget(join(root, "study")) ?? command(forge),
     "`init`": () => forget(join(root, ".loop")) ?? command(["init"]),
     "`trust`": () => command(["trust"]),
