@@ -15,7 +15,9 @@ export const scoreWork = Effect.fnUntraced(function* (
   command: string,
 ) {
   const scoring = yield* scoringOf(hiddenTests)
-  const toRun = scoring.failToPass ? listingCommand(command) : command
+  // Failures are slow to report, and twenty settle it. Ignored ones would count too, so with those all tests run.
+  const maxFailures = scoring.ignored?.length ? undefined : 20
+  const toRun = scoring.failToPass ? listingCommand(command, [], maxFailures) : command
   const test = (tree: string, prefix = "") => runHiddenTests(tree, hiddenTests, prefix + toRun, scoring)
 
   const bySingleTests = Effect.gen(function* () {
