@@ -12,12 +12,12 @@ const points = (difference: number) => `${difference > 0 ? "+" : ""}${Math.round
 
 const formatTokens = (tokens: number): string => `${Math.round(tokens).toLocaleString("en-US")} tokens`
 
-/** In dollars, or in tokens where a model has no price. */
+/** In dollars, or in tokens where a model is free or has no price. */
 export const spendOf = (
   cost: number | null = null,
   tokens: number | null = null,
   dollars: (cost: number) => string = formatCost,
-): string => (cost !== null ? dollars(cost) : tokens === null ? "-" : formatTokens(tokens))
+): string => (cost ? dollars(cost) : tokens ? formatTokens(tokens) : cost === 0 ? dollars(0) : "-")
 
 const row = (variant: VariantResult) => {
   const { name, passed, runs, passRate, low, high, score, seconds } = variant

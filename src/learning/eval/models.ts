@@ -57,7 +57,9 @@ const bestOf = <Choice extends VariantResult>(choices: ReadonlyArray<Choice>) =>
   const close = choices.filter(
     ({ passed, passRate }) => passed > 0 && highest - (passRate ?? 0) <= PASS_RATE_MARGIN + 1e-9,
   )
-  const by = close.every(({ costPerSolved }) => costPerSolved !== null) ? ("cost" as const) : ("tokens" as const)
+  const costs = close.map(({ costPerSolved }) => costPerSolved)
+  // Among models that are all free, the one that takes fewer tokens is quicker.
+  const by = !costs.includes(null) && costs.some(Boolean) ? ("cost" as const) : ("tokens" as const)
   const priceOf = (choice: Choice) => (by === "cost" ? choice.costPerSolved : choice.tokensPerSolved) ?? 0
   const [choice] = close.toSorted((a, b) => priceOf(a) - priceOf(b))
   return choice && { choice, by }
