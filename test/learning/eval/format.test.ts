@@ -9,5 +9,9 @@ it("explains a high score beside few passes", () => {
 })
 
 it("gives what a free model spent in tokens", () => {
-  expect([spendOf(0, 2224), spendOf(null, 2224), spendOf(0.5, 2224)]).toEqual(["2,224 tokens", "2,224 tokens", "$0.5000"])
+  expect([spendOf(0, 2224), spendOf(null, 2224), spendOf(0.5, 2224)]).toEqual([
+    "2,224 tokens",
+    "2,224 tokens",
+    "$0.5000",
+  ])
 })
