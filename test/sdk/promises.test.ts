@@ -3,6 +3,7 @@ import { describe, expect, it, vi } from "vitest"
 import { createAgent, defineTool, runLoop } from "../../src/sdk/index.ts"
 import { call, scriptedModel, verdict } from "../../src/sdk/testing/index.ts"
 import { isRunning, loop, uniqueSleep } from "../support/cli.ts"
+import { needs } from "../support/needs.ts"
 import { makeProject } from "../support/project.ts"
 import { modelServer } from "../support/server.ts"
 
@@ -93,6 +94,7 @@ describe("custom tools", () => {
 
 describe("createAgent", () => {
   it("shares nothing between two agents in one process", async () => {
+    needs("sandbox")
     const written = []
     const start = async (name) => {
       const project = makeProject({ "name.txt": name })

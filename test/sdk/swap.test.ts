@@ -34,6 +34,7 @@ import {
   verdict,
 } from "../../src/sdk/testing/index.ts"
 import { index } from "../../src/storage/records.ts"
+import { needs } from "../support/needs.ts"
 import { makeProject } from "../support/project.ts"
 
 /** One judged task, with `swapped` merged in as the library page says. */
@@ -80,6 +81,7 @@ describe("a layer that is merged in replaces", () => {
 })
 
 describe("tasks and a learning cycle run whole with", () => {
+  needs("sandbox")
   const LESSON = "Indent with tabs."
   const write = (system) => call("write", { path: "a", content: system.includes(LESSON) ? "tabs" : "spaces" })
   const score = (text) => (text.includes("+tabs") ? 9 : 3)

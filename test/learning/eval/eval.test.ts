@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { verdict } from "../../../src/sdk/testing/scripted.ts"
 import { loop, startLoop } from "../../support/cli.ts"
+import { needs } from "../../support/needs.ts"
 import { makeProject } from "../../support/project.ts"
 import { modelServer } from "../../support/server.ts"
 import { actingOnce, fixedProject, systemOf, taskOf } from "../mine/support.ts"
@@ -39,6 +40,7 @@ it(
 it(
   "varies the model, the prompt, the lessons and the skills, and keeps each from the other variants",
   async () => {
+    needs("sandbox")
     const project = withExperiment(
       {
         tasks: [{ task: "Look around." }],
