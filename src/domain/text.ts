@@ -50,3 +50,7 @@ export const paragraphs = (...parts: ReadonlyArray<string | false | null | undef
 
 /** Decodes UTF-8 and drops a byte order mark. */
 export const decodeText = (bytes: Uint8Array): string => new TextDecoder().decode(bytes)
+
+/** The parts that are there, one to a line. */
+export const lines = (...parts: ReadonlyArray<string | false | null | undefined>): string =>
+  parts.filter(Boolean).join("\n")

@@ -135,3 +135,7 @@ export class ModelSource extends Context.Tag("loop/ModelSource")<
   static readonly layerWith = (options: ModelOptions) => Layer.effect(ModelSource, make(options))
   static readonly layer = ModelSource.layerWith({})
 }
+
+/** Whether the user's own server says that a model is too small to call tools well. */
+export const isSmallModel = ({ runsHere, isWeakAtTools }: Pick<Model, "runsHere" | "isWeakAtTools">) =>
+  runsHere && isWeakAtTools ? isWeakAtTools : Effect.succeed(false)

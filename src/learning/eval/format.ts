@@ -1,4 +1,4 @@
-import { oneLine, paragraphs, percent, plural } from "../../domain/text.ts"
+import { lines, oneLine, paragraphs, percent, plural } from "../../domain/text.ts"
 import { formatCost } from "../../domain/Usage.ts"
 import { minTasks } from "../optimizer/strategy/gate.ts"
 import { PASS_RATE_MARGIN } from "./models.ts"
@@ -49,10 +49,8 @@ const sentence = ({ variant, baseline, difference, low, high, confidence, tasks,
   return `${variant} against ${baseline}: ${finding}. ${points(difference)} points on ${plural(tasks, "task")}; ${interval}.`
 }
 
-const lines = (parts: ReadonlyArray<string | false | undefined>) => parts.filter(Boolean).join("\n")
-
 const findings = (comparisons: ReadonlyArray<Comparison>) =>
-  lines(comparisons.filter(({ tasks }) => tasks > 0).map(sentence))
+  lines(...comparisons.filter(({ tasks }) => tasks > 0).map(sentence))
 
 const HIGH_SCORE = 8
 
@@ -94,27 +92,27 @@ export const describeBest = ({ name, by }: NonNullable<EvalResult["best"]>): str
 
 /** YAML, with a value in quotes only where it needs them. */
 export const configOf = ({ config, baseUrlFor }: NonNullable<EvalResult["best"]>): string =>
-  lines([
+  lines(
     ...Object.entries(config).map(
       ([key, id]) => id && `${key}: ${/^\w[\w./:@-]*\w$/.test(id) ? id : JSON.stringify(id)}`,
     ),
     baseUrlFor &&
       `# Move base_url to providers.${baseUrlFor}.base_url. At the top, it would get the new provider's key.`,
-  ])
+  )
 
 export const formatEval = (result: EvalResult, table: Table): string => {
   const { variants, comparisons, escalations, kinds = [], best } = result
   const comparesModels = escalations !== undefined
   return paragraphs(
     variantTable([...variants, ...(escalations ?? [])], table, comparesModels),
-    lines([describeTasks(result), ...variants.map(explainFailures), ...(escalations ?? []).map(explainEscalation)]),
+    lines(describeTasks(result), ...variants.map(explainFailures), ...(escalations ?? []).map(explainEscalation)),
     findings(comparisons),
     ...(kinds.length > 1 ? kinds : []).map((each) =>
-      lines([
+      lines(
         `On the ${plural(each.tasks, `${kindNames[each.kind]} task`)} alone:`,
         variantTable(each.variants, table, true),
         findings(each.comparisons),
-      ]),
+      ),
     ),
     best && `${describeBest(best)} For the config:\n\n${configOf(best)}`,
     comparesModels && !best && "No model solved a task, so none is recommended.",

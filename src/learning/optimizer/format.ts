@@ -1,12 +1,10 @@
 import type { SettingsValue } from "../../domain/Settings.ts"
-import { paragraphs, percent, plural, toMinute } from "../../domain/text.ts"
+import { lines, paragraphs, percent, plural, toMinute } from "../../domain/text.ts"
 import { formatSpend } from "../../domain/Usage.ts"
 import type { Generation, LessonChange, LessonDiff } from "./generations.ts"
 import type { Learned } from "./learned.ts"
 import type { CycleReport, Work } from "./Report.ts"
 import type { Comparison, Ratio } from "./strategy/gate.ts"
-
-const lines = (...parts: ReadonlyArray<string | false | null | undefined>): string => parts.filter(Boolean).join("\n")
 
 const points = (share: number): string => `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}`
 

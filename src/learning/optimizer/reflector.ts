@@ -5,6 +5,7 @@ import { oneLine } from "../../domain/text.ts"
 import { noUsage, type Usage } from "../../domain/Usage.ts"
 import { Secrets } from "../../host/Secrets.ts"
 import { Meter } from "../../model/Meter.ts"
+import { isSmallModel } from "../../model/ModelSource.ts"
 import { Models } from "../../model/Models.ts"
 import { totalTokens } from "../replay/estimate.ts"
 import type { Answer, Unit } from "./OptimizerState.ts"
@@ -24,7 +25,7 @@ export const makeReflector = Effect.fnUntraced(function* (unit: Unit) {
   const models = yield* Models
   const { screen } = yield* Secrets
   const model = yield* models.modelFor("reflection")
-  const isSmall = Boolean(model.runsHere && model.isWeakAtTools && (yield* model.isWeakAtTools))
+  const isSmall = yield* isSmallModel(model)
   const account = { allowance: 0, spent: 0, calls: 0 }
 
   const forecast = (promptLength: number) => {

@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import { Settings } from "../../domain/Settings.ts"
 import { plural } from "../../domain/text.ts"
 import { addUsage, noUsage, promptTokens, Usage } from "../../domain/Usage.ts"
-import type { Model } from "../../model/ModelSource.ts"
+import { isSmallModel, type Model } from "../../model/ModelSource.ts"
 import { readEpisode, recentHistory } from "../../storage/episodes.ts"
 import { document } from "../../storage/records.ts"
 import type { ReplayResult } from "./Replay.ts"
@@ -91,7 +91,7 @@ const samplesFor = Effect.fnUntraced(function* (model: PricedModel) {
 
   const usageOnly = (usage: Usage): Sample => ({ model: "", usage, cost: null })
   const { tool_mode } = yield* Settings
-  const isSmall = tool_mode === "auto" && model.runsHere && model.isWeakAtTools && (yield* model.isWeakAtTools)
+  const isSmall = tool_mode === "auto" && (yield* isSmallModel(model))
   const inText = tool_mode === "text" || isSmall
   const others = inText ? [] : (replays.length > 0 ? replays : rounds).map(({ usage }) => usageOnly(usage))
   if (others.length > 0) return { basis: replays.length > 0 ? "replays" : "tasks", samples: others } as const

@@ -173,8 +173,8 @@ export const locate = (
     framesIn(message, likely).length > 0 ||
     (test !== undefined && likely.some((place) => reach(test.text, test.source).has(place)))
   // A test that is named after what the task names shows its use best.
-  const isNamedAfter = ({ name }: TestFailure) =>
-    (task.match(/(?<=`|\.)\w+(?=`)/g) ?? []).some((word) => name.endsWith(word))
+  const quoted = task.match(/(?<=`|\.)\w+(?=`)/g) ?? []
+  const isNamedAfter = ({ name }: TestFailure) => quoted.some((word) => name.endsWith(word))
   const failures = given
     .toSorted((a, b) => Number(isNamedAfter(b)) - Number(isNamedAfter(a)))
     .slice(0, MAX_FAILURES)

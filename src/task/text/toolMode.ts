@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { isQuestion } from "../../domain/intent.ts"
 import { Settings } from "../../domain/Settings.ts"
+import { isSmallModel } from "../../model/ModelSource.ts"
 import { Models } from "../../model/Models.ts"
 import { document } from "../../storage/records.ts"
 import type { RunningTask } from "../RunningTask.ts"
@@ -18,7 +19,7 @@ export const startsInText = Effect.gen(function* () {
   const { tool_mode } = yield* Settings
   if (tool_mode !== "auto" || !model.runsHere) return tool_mode === "text"
   if (model.prepare) yield* model.prepare
-  if (yield* model.isWeakAtTools ?? Effect.succeed(false)) return true
+  if (yield* isSmallModel(model)) return true
   const known = yield* Effect.orElseSucceed(textModels.read, () => undefined)
   return known?.models.includes(model.id) ?? false
 })
